@@ -1,0 +1,132 @@
+"""Questions about commits and the changes in them."""
+
+import codecs
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from mergemend import limits
+from mergemend.git.process import GitError
+from mergemend.git.repository import Repository
+from mergemend.text.lines import readable
+
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+_DESCRIBED = "--format=%x00%x01%h%x00%B%x00"
+
+
+@dataclass(frozen=True)
+class Logged:
+    short: str
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+@dataclass
+class FileChange:
+    old_path: bytes = b""
+    path: bytes = b""
+    removed: list[bytes] = field(default_factory=list)
+    added: list[bytes] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FilePatch:
+    old_path: bytes
+    path: bytes
+    text: bytes
+
+    @property
+    def is_binary(self) -> bool:
+        return b"\nBinary files " in b"\n" + self.text
+
+    @property
+    def changed_lines(self) -> int:
+        return len(re.findall(rb"\n[-+]", self.text.partition(b"\n@@")[2]))
+
+
+def renames(repository: Repository, old: str, new: str) -> dict[bytes, bytes]:
+    fields = repository.run("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", old, new).split(b"\0")
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def log(repository: Repository, tip: str, other: str, paths: Sequence[bytes], most: int) -> list[Logged]:
+    """The newest commits of `tip`, and not of `other`, that touched the paths."""
+    return _logged(repository.run("log", f"-{most}", "--no-merges", _DESCRIBED, f"{other}..{tip}", "--", *paths))
+
+
+def blame(repository: Repository, tip: str, other: str, path: bytes, spans: Iterable[tuple[int, int]]) -> list[Logged]:
+    """The commits of `tip`, and not of `other`, that touched the given lines of its file. Empty if git cannot say."""
+    ranges = [b"-L%d,%d:%s" % (first, last, path) for first, last in spans]
+    try:
+        return _logged(repository.run("log", "-s", "--no-merges", _DESCRIBED, *ranges, f"{other}..{tip}", timeout=20))
+    except GitError:
+        return []
+
+
+def versions(repository: Repository, tip: str, other: str, path: bytes, most: int) -> list[bytes]:
+    """What a file held in the newest commits of `tip`, and not of `other`, that changed it."""
+    raw = repository.run(
+        "log", f"-{most}", "--raw", "--no-abbrev", "--no-renames", "--format=", f"{other}..{tip}", "--", path
+    )
+    oids = (oid.decode() for oid in re.findall(rb"(?m)^:\d+ 100\d+ \w+ (\w+) ", raw))
+    return [repository.read(oid) for oid in oids if repository.size(oid) <= limits.MIB]
+
+
+def _logged(output: bytes) -> list[Logged]:
+    found = re.findall(rb"\0\x01(\w+)\0([^\0]*)\0", output)
+    return [Logged(short.decode(), readable(message).strip()) for short, message in found]
+
+
+def diff(repository: Repository, old: str, new: str, paths: Sequence[bytes] = (), *options: str) -> bytes:
+    return repository.run("diff-tree", "-r", "-p", *_PLAIN_DIFF, *options, old, new, "--", *paths)
+
+
+def patches(repository: Repository, old: str, new: str, paths: Sequence[bytes] = ()) -> list[FilePatch]:
+    """One for each changed file. A file that is too large to read counts as binary."""
+    common = ("-c", "core.bigFileThreshold=2m", "diff-tree", "-r", "-M", "-l1000", *_PLAIN_DIFF)
+    fields = iter(repository.run(*common, "-z", "--name-status", old, new, "--", *paths).split(b"\0")[:-1])
+    texts = iter(re.split(rb"(?m)^diff --git .*\n", repository.run(*common, "-p", old, new, "--", *paths))[1:])
+    found = []
+    for status in fields:
+        before = next(fields)
+        # Git shows a change of type as a deletion and an addition.
+        text = next(texts) + (next(texts) if status == b"T" else b"")
+        found.append(FilePatch(before, next(fields) if status.startswith(b"R") else before, text))
+    return found
+
+
+def changed_paths(repository: Repository, old: str, new: str, *under: bytes) -> list[bytes]:
+    return repository.run("diff-tree", "-r", "-z", "--name-only", old, new, "--", *under).split(b"\0")[:-1]
+
+
+def changed_lines(repository: Repository, old: str, new: str, suffixes: Iterable[str]) -> list[FileChange]:
+    """The lines that went and came in each file with one of the suffixes."""
+    output = repository.run(
+        *("-c", "core.bigFileThreshold=1m", "diff-tree", "-r", "-U0", "-M", "-l200", "--no-prefix", *_PLAIN_DIFF),
+        *(old, new, "--", *(f"*{suffix}" for suffix in suffixes)),
+        environment={"GIT_LITERAL_PATHSPECS": "0"},
+    )
+    changes = []
+    for section in re.split(rb"(?m)^diff --git ", output)[1:]:
+        header, _, body = section.partition(b"\n@@")
+        if names := re.search(rb"(?m)^--- (.*)\n\+\+\+ (.*)$", header):
+            removed, added = re.findall(rb"\n-(.*)", body), re.findall(rb"\n\+(.*)", body)
+            changes.append(FileChange(_unquote(names[1]), _unquote(names[2]), removed, added))
+    return changes
+
+
+def _unquote(name: bytes) -> bytes:
+    name = name.removesuffix(b"\t")
+    if name.startswith(b'"'):
+        return codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
+    return b"" if name == b"/dev/null" else name
+
+
+def grep(repository: Repository, tree: str, needles: Sequence[bytes], *options: str) -> list[tuple[bytes, int, bytes]]:
+    """Path, line number and line of each fixed-string match in the text files of a tree."""
+    output = repository.run("grep", "-nzIF", *options, "-f", "-", tree, stdin=b"\n".join(needles), ok=(0, 1))
+    found = re.findall(rb"%s:([^\0]*)\0(\d+)\0([^\n]*)\n" % tree.encode(), output)
+    return [(path, int(number), line) for path, number, line in found]

@@ -1,0 +1,81 @@
+"""The merge of two commits: git's automatic result, and what is left to decide."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mergemend import limits
+from mergemend.git import hunks, squash, trees
+from mergemend.git.attributes import attributes
+from mergemend.git.conflicts import Classifier, Conflict
+from mergemend.git.hunks import Regions, Side
+from mergemend.git.merge_tree import ancestors_of, merge_tree, on_ancestor, require_few_conflicts
+from mergemend.git.repository import Repository
+from mergemend.git.squash import Squash
+from mergemend.git.trees import Changes
+from mergemend.outcomes import Outcome, Stop
+
+
+@dataclass(frozen=True)
+class Merge:
+    repository: Repository
+    head: str
+    base: str
+    ancestors: tuple[str, ...]
+    tree: str  # the automatic merge, markers and all
+    conflicts: tuple[Conflict, ...]
+    invented_paths: tuple[bytes, ...] = ()
+    squash: Squash | None = None
+
+    def commit_of(self, side: Side) -> str:
+        return self.head if side == "head" else self.base if side == "base" else self.ancestors[0]
+
+    def tree_of(self, side: Side) -> str:
+        return self.repository.commit(self.commit_of(side)).tree
+
+    def with_entries(self, entries: Changes) -> str:
+        """The automatic merge with the given entries in place, and without any `path~LABEL`."""
+        return trees.replace(self.repository, self.tree, {**dict.fromkeys(self.invented_paths), **entries})
+
+    @cached_property
+    def attributes(self) -> dict[tuple[bytes, str], str]:
+        """The base's attributes of the conflicted paths. The head's are never read: a pull request can write them."""
+        return attributes(self.repository, self.tree_of("base"), (conflict.path for conflict in self.conflicts))
+
+
+def compute(repository: Repository, head: str, base: str, ancestor: str | None = None) -> Merge:
+    """Merge as git does. `ancestor` overrides the merge base, as a rebase or a cherry-pick does."""
+    if ancestor:
+        ancestors, labels = [ancestor], on_ancestor(repository, repository.commit(ancestor).tree, head, base)
+    else:
+        ancestors, labels = ancestors_of(repository, head, base), (head, base)
+    automatic = merge_tree(repository, *labels)
+    require_few_conflicts(automatic)
+    classifier = Classifier(repository, automatic, *labels, ancestors[0])
+    conflicts = classifier.conflicts()
+    squashed = None if ancestor or len(ancestors) > 1 else squash.find(repository, head, base, ancestors[0])
+    conflicts = _with_regions(repository, conflicts, squashed)
+    found = sum(len(conflict.regions.hunks) for conflict in conflicts if conflict.regions)
+    if found > limits.HUNKS:
+        raise Stop(Outcome.UNSUPPORTED, f"{found:,} hunks conflict, and the limit is {limits.HUNKS:,}. Merge by hand.")
+    invented = tuple(classifier.invented_paths())
+    return Merge(repository, head, base, tuple(ancestors), automatic.tree, tuple(conflicts), invented, squashed)
+
+
+def _with_regions(repository: Repository, conflicts: list[Conflict], squashed: Squash | None) -> list[Conflict]:
+    result = list(conflicts)
+    jobs: list[tuple[int, hunks.Blobs]] = []
+    for n, conflict in enumerate(conflicts):
+        if not conflict.is_text:
+            continue
+        sides = conflict.sides[conflict.path]
+        texts = [repository.read(entry.oid) for entry in sides.present]
+        if len(texts) == 1:
+            result[n] = replace(conflict, regions=Regions((texts[0],)))
+            continue
+        newer = trees.leaf(repository, squashed.tree, conflict.path) if squashed else None
+        for ancestor in [sides.ancestor, *([newer] if newer and newer != sides.ancestor else [])]:
+            before = repository.read(ancestor.oid) if ancestor and ancestor.is_file else None
+            jobs.append((n, (before, texts[0], texts[1])))
+    for (n, _), regions in zip(jobs, hunks.split(repository, [blobs for _, blobs in jobs]), strict=True):
+        result[n] = replace(result[n], regions=regions, git_regions=result[n].regions)
+    return result

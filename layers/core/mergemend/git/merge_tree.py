@@ -1,0 +1,86 @@
+"""`git merge-tree`, and its output as values."""
+
+from dataclasses import dataclass
+
+from mergemend import limits
+from mergemend.git.process import GitError
+from mergemend.git.repository import Repository
+from mergemend.git.trees import Entry
+from mergemend.outcomes import Outcome, Stop
+
+
+@dataclass(frozen=True)
+class Stage:
+    path: bytes
+    number: int
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Record:
+    """One of git's conflict messages: the stable type, such as `modify/delete`, and the paths that it names."""
+
+    type: str
+    paths: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Automatic:
+    """Git's own merge. Conflicted files in `tree` hold markers."""
+
+    tree: str
+    stages: tuple[Stage, ...]
+    records: tuple[Record, ...]
+
+    @property
+    def clean(self) -> bool:
+        return not self.stages and not self.records
+
+
+def ancestors_of(repository: Repository, head: str, base: str) -> list[str]:
+    if found := repository.merge_bases(head, base):
+        return found
+    hint = " This clone is shallow: run `git fetch --unshallow`." if repository.lend().shallow else ""
+    raise Stop(Outcome.UNSUPPORTED, f"Head and base have unrelated histories: they share no commit.{hint}")
+
+
+def merge_tree(repository: Repository, head: str, base: str, *settings: str) -> Automatic:
+    options = [word for setting in settings for word in ("-c", setting)]
+    output = repository.run(*options, "merge-tree", "--write-tree", "-z", head, base, ok=(0, 1))
+    if not output:
+        raise GitError(f"git could not merge {head} and {base}")
+    fields = iter(output.split(b"\0"))
+    tree = next(fields).decode()
+    stages = [parse_stage(field) for field in iter(lambda: next(fields, b""), b"")]
+    records = []
+    # Git 2.39 puts free text after the records of a submodule conflict.
+    while (number := next(fields, b"")).isdigit():
+        paths = tuple(next(fields) for _ in range(int(number)))
+        kind, _message = next(fields).decode(), next(fields)
+        if kind.startswith("CONFLICT"):
+            records.append(Record(kind.removeprefix("CONFLICT").strip(" ()"), paths))
+    return Automatic(tree, tuple(stages), tuple(records))
+
+
+def parse_stage(record: bytes) -> Stage:
+    fields, path = record.split(b"\t", 1)
+    mode, oid, number = fields.decode().split()
+    return Stage(path, int(number), Entry(int(mode, 8), oid))
+
+
+def require_few_conflicts(automatic: Automatic) -> None:
+    found = len({stage.path for stage in automatic.stages})
+    if found > limits.CONFLICTED_FILES:
+        raise Stop(
+            Outcome.UNSUPPORTED,
+            f"{found:,} files conflict, and the limit is {limits.CONFLICTED_FILES:,}. Merge this one by hand.",
+        )
+
+
+def on_ancestor(repository: Repository, ancestor_tree: str, head: str, base: str) -> tuple[str, str]:
+    """Stand-ins for two commits whose only merge base has the given tree. Git 2.39 has no `--merge-base`."""
+    root = repository.write_commit(ancestor_tree, [])
+    return (
+        repository.write_commit(repository.commit(head).tree, [root], "head"),
+        repository.write_commit(repository.commit(base).tree, [root], "base"),
+    )

@@ -1,0 +1,1 @@
+"""What a file is, and what its text means: parsers and path classes."""

@@ -1,0 +1,68 @@
+"""JSON, TOML and YAML as plain data, with any duplicate keys counted."""
+
+import json
+import tomllib
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from mergemend.source import paths
+
+SUFFIXES = (".json", ".toml", ".yaml", ".yml")
+_DEEPEST = 200
+
+
+@dataclass
+class Document:
+    value: Any = None
+    duplicates: Counter[str] = field(default_factory=Counter)
+
+    def mapping(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        self.duplicates += Counter(key for key, _ in pairs) - Counter(dict.fromkeys(dict(pairs), 1))
+        return dict(pairs)
+
+
+def load(path: bytes, content: bytes) -> Document | None:
+    """None if it does not parse. TOML with a duplicate key does not."""
+    document = Document()
+    try:
+        text = content.decode("utf-8-sig")
+        match paths.suffix(path):
+            case ".json":
+                document.value = json.loads(text, object_pairs_hook=document.mapping)
+            case ".toml":
+                document.value = tomllib.loads(text)
+            case _:
+                document.value = _yaml(text, document)
+    except (ValueError, RecursionError):
+        return None
+    return document
+
+
+def _yaml(text: str, document: Document) -> list[Any]:
+    """Built from parser events, so custom tags load, scalars stay strings and an alias is never expanded."""
+    import yaml
+
+    stack: list[list[Any]] = [[]]
+    anchors = set()
+    try:
+        for event in yaml.parse(text, Loader=yaml.CSafeLoader):
+            if isinstance(event, yaml.AliasEvent):
+                if event.anchor not in anchors:
+                    raise ValueError("an alias has no anchor")
+                stack[-1].append(f"*{event.anchor}")
+            elif isinstance(event, yaml.ScalarEvent):
+                anchors.add(event.anchor)
+                stack[-1].append(event.value)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                anchors.add(event.anchor)
+                stack.append([])
+                if len(stack) > _DEEPEST:
+                    raise RecursionError
+            elif isinstance(event, yaml.CollectionEndEvent):
+                items = stack.pop()
+                pairs = list(zip(map(str, items[::2]), items[1::2], strict=False))
+                stack[-1].append(document.mapping(pairs) if isinstance(event, yaml.MappingEndEvent) else items)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+    return stack[0]

@@ -1,0 +1,109 @@
+"""Import statements in the languages that have a grammar."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from mergemend.source import grammars
+from mergemend.text import lines
+
+_STATEMENTS = {
+    *("import_statement", "import_from_statement", "future_import_statement", "import_declaration", "import_spec"),
+    *("use_declaration", "extern_crate_declaration", "preproc_include"),
+}
+_CONTAINERS = {
+    *("import_spec_list", "if_statement", "block", "mod_item", "declaration_list"),
+    *("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif"),
+}
+_JAVASCRIPT = re.compile(
+    rb"""export\s[^;()=]*\bfrom\s*['"]|(?:const|let|var)\s[^=;]+=\s*require\([^()]*\)(?:\.\w+)?;?$"""
+)
+_NAME_LIST = re.compile(
+    rb"(\s*from\s+\S+\s+import\s+\(?)([\w\s,]*?)(\)?\s*)|([^{}#/]*\{)([\w\s,$:*]*)(\}[^{}]*)", re.DOTALL
+)
+_WIDEST = 120
+
+
+@dataclass(frozen=True)
+class Import:
+    module: bytes  # the statement without its list of names, white space or quotes
+    text: bytes
+    names: tuple[bytes, ...] | None = None
+    binds: tuple[bytes, ...] = ()
+
+    def with_names(self, names: Sequence[bytes]) -> bytes | None:
+        """The statement in its own layout with other names, or None if they do not fit in that layout."""
+        match = _NAME_LIST.fullmatch(self.text)
+        if not match or not names:
+            return None
+        before, listed, after = (group for group in match.groups() if group is not None)
+        core = listed.strip().removesuffix(b",")
+        lead, _, trail = listed.partition(core)
+        separators = set(re.findall(rb",\s*", core)) or {b"," + lead if b"\n" in lead else b", "}
+        if len(separators) != 1:
+            return None
+        text = before + lead + separators.pop().join(names) + trail + after
+        return text if max(map(len, text.splitlines())) <= max(_WIDEST, *map(len, self.text.splitlines())) else None
+
+
+def import_spans(path: bytes, content: bytes) -> list[tuple[int, int]]:
+    """Where the imports are that have their lines to themselves, as ranges of whole lines."""
+    root = grammars.parse(path, content)
+    spans = []
+    for node in _imports(root) if root else ():
+        start = content.rfind(b"\n", 0, node.start_byte) + 1
+        end = content.find(b"\n", node.end_byte - 1) + 1 or len(content)
+        alone = not content[start : node.start_byte].strip()
+        if alone and re.fullmatch(rb"\s*(?:(?:#|//|/\*).*\s*)?", content[node.end_byte : end]):
+            # A Rust attribute, such as #[cfg(test)], belongs to the statement below it.
+            above = node.prev_named_sibling
+            if above and above.type == "attribute_item":
+                start = content.rfind(b"\n", 0, above.start_byte) + 1
+            spans.append((start, end))
+    return spans
+
+
+def _imports(parent: Node) -> Iterator[Node]:
+    for node in parent.named_children:
+        is_group = node.type == "import_declaration" and node.named_children[0].type == "import_spec_list"
+        if is_group or node.type in _CONTAINERS:
+            yield from _imports(node)
+        elif not node.has_error and (node.type in _STATEMENTS or _is_javascript_import(node)):
+            yield node
+
+
+def _is_javascript_import(node: Node) -> bool:
+    return bool(re.match("export_st|lexical_decl|variable_decl", node.type) and _JAVASCRIPT.match(node.text or b""))
+
+
+def read_import(path: bytes, text: bytes) -> Import:
+    match = _NAME_LIST.fullmatch(text)
+    if not match:
+        return Import(_plain(text), text, None, _binds(path, text))
+    before, listed, after = (group for group in match.groups() if group is not None)
+    names = tuple(b" ".join(name.split()) for name in listed.split(b",") if name.strip())
+    bound = (found[0] for name in names if name != b"self" and (found := re.search(rb"[\w$]+$", name)))
+    default = re.match(rb"\s*import\s+([\w$]+)\s*,", before)
+    return Import(_plain(before + after), text, names, (*bound, *(default.groups() if default else ())))
+
+
+def _plain(text: bytes) -> bytes:
+    return lines.squeeze(text).translate(None, b"\"'();")
+
+
+def _binds(path: bytes, text: bytes) -> tuple[bytes, ...]:
+    """The name that a statement without a list brings into scope, where it has just one."""
+    patterns = {
+        "python": rb"\s*import\s+(?:[\w.]+\s+as\s+)?(\w+)\s*(?:#.*\s*)?$",
+        "go": rb"""\s*(?:import\s+)?(?:([A-Za-z]\w*)\s+"|"(?:.*/)??(\w+)(?:/v\d+)?"\s*(?://.*\s*)?$)""",
+        "rust": rb"(?s).*?\b([A-Za-z]\w*)\s*;",
+        "java": rb".*\.(\w+)\s*;",
+        "c": rb"(?!)",
+    }
+    pattern = patterns.get(
+        grammars.language(path) or "", rb"\s*(?:import|const|let|var)\s+(?:type\s+|\*\s*as\s+)?([\w$]+)"
+    )
+    match = re.match(pattern, text)
+    return tuple(filter(None, match.groups())) if match else ()

@@ -1,0 +1,85 @@
+"""Classes of files that get special care, told by their paths."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from mergemend.settings import FILE as SETTINGS_FILE
+from mergemend.text.lines import readable
+
+_WORKFLOWS = re.compile(
+    r"\.(github|gitea|forgejo)/(workflows|actions)/.*|\.(circleci|buildkite|gitlab/ci|aoneci)/.*"
+    r"|(.*/)?(.*\.gitlab-ci\.ya?ml|jenkinsfile)"
+    r"|\.?(travis|drone|cirrus|appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml",
+    re.DOTALL,
+)
+_CHANGELOG = re.compile(r"(change-?log|changes|history|news|release[-_ ]?notes|releases)([-_.][\w.-]*)?")
+_AUTHORS = re.compile(r"(authors|contributors|thanks|credits|\.mailmap)(\.\w+)?")
+_MANIFEST = re.compile(
+    r"(package|composer|bower|component|deno|jsr)\.json|(cargo|pyproject)\.toml|go\.mod|pom\.xml|setup\.(py|cfg)"
+    r"|.*(requirements|constraints).*\.(txt|in)|build\.gradle(\.kts)?|gemfile|pipfile|.*\.(gemspec|csproj)"
+    r"|pnpm-workspace\.yaml|\.pre-commit-config\.ya?ml|libs\.versions\.toml"
+)
+# Each with the command that regenerates it.
+LOCKFILES = {
+    "package-lock.json": "npm install --package-lock-only --ignore-scripts",
+    "npm-shrinkwrap.json": "npm install --package-lock-only --ignore-scripts",
+    "pnpm-lock.yaml": "pnpm install --lockfile-only --ignore-scripts",
+    "yarn.lock": "yarn install",
+    "bun.lock": "bun install --lockfile-only",
+    "uv.lock": "uv lock",
+    "poetry.lock": "poetry lock",
+    "pdm.lock": "pdm lock --update-reuse",
+    "pipfile.lock": "pipenv lock",
+    "cargo.lock": "cargo update --workspace",
+    "go.sum": "go mod tidy",
+    "go.work.sum": "go work sync",
+    "gemfile.lock": "bundle lock",
+    "composer.lock": "composer update --minimal-changes --no-install",
+}
+PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", "")
+
+
+def name(path: bytes) -> str:
+    return readable(posixpath.basename(path)).lower()
+
+
+def suffix(path: bytes) -> str:
+    return posixpath.splitext(name(path))[1]
+
+
+def matches(path: bytes, patterns: Iterable[str]) -> bool:
+    """As in `.gitignore`, a pattern with no slash applies at any depth, and a directory covers what is under it."""
+    parts = readable(path).lower().split("/")
+    prefixes = ["/".join(parts[: n + 1]) for n in range(len(parts))]
+    for pattern in (pattern.lower().rstrip("/") for pattern in patterns):
+        spellings = {pattern.lstrip("/"), pattern.lstrip("/").replace("**/", "")}
+        if any(fnmatchcase(text, each) for text in (prefixes if "/" in pattern else parts) for each in spellings):
+            return True
+    return False
+
+
+def is_workflow(path: bytes) -> bool:
+    return bool(_WORKFLOWS.fullmatch(readable(path).lower()))
+
+
+def is_protected(path: bytes, patterns: Iterable[str]) -> bool:
+    return is_workflow(path) or name(path) in ("codeowners", SETTINGS_FILE) or matches(path, patterns)
+
+
+def is_lockfile(path: bytes) -> bool:
+    return name(path) in LOCKFILES
+
+
+def is_changelog(path: bytes) -> bool:
+    return suffix(path) in PROSE and bool(_CHANGELOG.fullmatch(name(path)))
+
+
+def is_author_list(path: bytes) -> bool:
+    return suffix(path) in PROSE and bool(_AUTHORS.fullmatch(name(path)))
+
+
+def is_manifest(path: bytes) -> bool:
+    in_requirements = posixpath.basename(posixpath.dirname(path)) == b"requirements" and suffix(path) in (".txt", ".in")
+    return in_requirements or bool(_MANIFEST.fullmatch(name(path)))

@@ -1,0 +1,1 @@
+"""Lines, diffs, and the cleaning that keeps untrusted text as text."""

@@ -1,0 +1,90 @@
+"""Untrusted Markdown, written again so that it can only be read.
+
+The text is parsed with HTML, links and images switched off, and only prose, lists and code are written back. Nothing
+is passed through, so an open fence or a stray tag cannot reach what follows it in a comment.
+"""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from mergemend.text.plain import BREAK, code, inert, visible
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).disable(["link", "image", "reference", "autolink", "entity"])
+_SPECIAL = re.compile(r"[\\`*\[~|$]|(?<![^\W_])_|_(?![^\W_])")
+_OPENS_A_BLOCK = re.compile(r"^(?:(\d+)(?=[.)](?:\s|$))|(?=[>+=:-]|#+(?:\s|$)))", re.MULTILINE)
+
+
+def clean(text: str, *, keep_headings: bool = False) -> str:
+    """A heading that is kept ranks below mergemend's own. Any other becomes bold."""
+    blocks = [
+        f"{'#' * max(int(node.tag[1]), 3)} {_inline(node).replace(chr(10), ' ')}"
+        if keep_headings and node.type == "heading"
+        else _block(node)
+        for node in SyntaxTreeNode(_PARSER.parse(visible(text))).children
+    ]
+    return _unmarked("\n\n".join(filter(None, blocks)))
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A code block that its content cannot close."""
+    text = _unmarked(visible(text)).removesuffix("\n")
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    block = f"{fence}{language}\n{text}\n{fence}"
+    # Some bots obey a slash in the first column even inside a fence. An indented fence renders the same.
+    return _indent(block, "  ", "  ") if re.search(r"^/[a-zA-Z]", text, re.MULTILINE) else block
+
+
+def folded(title: str, body: str) -> str:
+    """A collapsed section. Both arguments must already be safe."""
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def span(text: str | bytes) -> str:
+    """A code span for a comment."""
+    return _unmarked(code(text))
+
+
+def _unmarked(text: str) -> str:
+    return re.sub(r"<!(?=--\s*mergemend)", "<!" + BREAK, text, flags=re.IGNORECASE)
+
+
+def _blocks(parent: SyntaxTreeNode) -> str:
+    return "\n\n".join(filter(None, map(_block, parent.children)))
+
+
+def _block(node: SyntaxTreeNode) -> str:
+    match node.type:
+        case "fence" | "code_block":
+            return fenced(node.content, node.info if re.fullmatch(r"[\w+#-]{1,20}", node.info) else "")
+        case "paragraph":
+            prose = _OPENS_A_BLOCK.sub(lambda found: (found[1] or "") + "\\", _inline(node))
+            return re.sub(r"^(?=\s*/)", BREAK, prose, flags=re.MULTILINE)
+        case "heading":
+            return f"**{title}**" if (title := _inline(node).replace("\n", " ")) else ""
+        case "blockquote":
+            return _indent(_blocks(node), "> ", "> ")
+        case "bullet_list" | "ordered_list":
+            bullets = [f"{item.info}. " if item.info else "- " for item in node.children]
+            return "\n".join(
+                _indent(_blocks(item), bullet, " " * len(bullet))
+                for item, bullet in zip(node.children, bullets, strict=True)
+            )
+    return ""
+
+
+def _inline(node: SyntaxTreeNode) -> str:
+    match node.type:
+        case "text":
+            return re.sub(r"&(?! )", "&amp;", _SPECIAL.sub(r"\\\g<0>", inert(node.content))).replace("<", "&lt;")
+        case "code_inline":
+            return code(node.content)
+        case "softbreak" | "hardbreak":
+            return "\n"
+    wrapper = {"em": "*", "strong": "**"}.get(node.type, "")
+    return wrapper + "".join(map(_inline, node.children)) + wrapper
+
+
+def _indent(text: str, first: str, rest: str) -> str:
+    return first + text.replace("\n", "\n" + rest)
