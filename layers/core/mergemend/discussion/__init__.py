@@ -1,0 +1,1 @@
+"""A discussion as the agents read it. Nothing here knows a platform."""

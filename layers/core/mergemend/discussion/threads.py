@@ -1,0 +1,64 @@
+"""Comments and verdicts, gathered into threads and sorted by how much they matter."""
+
+from dataclasses import dataclass, field
+
+from mergemend.discussion.blockers import blocks
+from mergemend.forges.context import Comment, Context, Verdict
+from mergemend.text import markers
+
+
+@dataclass
+class Thread:
+    first: Comment
+    replies: list[Comment] = field(default_factory=list)
+    blocking: list[Comment] = field(default_factory=list)
+
+    @property
+    def is_blocker(self) -> bool:
+        return bool(self.blocking)
+
+    @property
+    def comments(self) -> list[Comment]:
+        return [self.first, *self.replies]
+
+    @property
+    def is_open_inline(self) -> bool:
+        return bool(self.first.path) and not self.first.resolved
+
+
+def standing(verdicts: list[Verdict]) -> dict[str, Verdict]:
+    """Each person's last word. A mere comment leaves an earlier verdict as it is."""
+    return {verdict.author: verdict for verdict in verdicts if verdict.state != "commented"}
+
+
+def threads(context: Context) -> list[Thread]:
+    """Open blockers, then open inline threads, then the rest, each newest first."""
+    last = standing(context.verdicts)
+    found: dict[str, Thread] = {}
+    for comment in context.comments:
+        if comment.parent in found:
+            found[comment.parent].replies.append(comment)
+        else:
+            found[comment.id] = Thread(comment)
+    for thread in found.values():
+        thread.blocking = [each for each in thread.comments if not thread.first.resolved and _still_blocks(each, last)]
+    for verdict in context.verdicts:
+        objects = verdict.state == "changes_requested" and last[verdict.author] is verdict
+        if verdict.body.strip() or objects:
+            body = verdict.body.strip() or "Requested changes."
+            first = Comment(verdict.id or f"verdict-{verdict.author}", verdict.author, body, verdict.created or 0)
+            found[first.id] = Thread(first, blocking=[first] if objects or _still_blocks(first, last) else [])
+    return sorted(found.values(), key=lambda each: (not each.is_blocker, not each.is_open_inline, -each.first.created))
+
+
+def peoples_blockers(context: Context) -> list[Comment]:
+    """mergemend's own findings have a marker, and are in its ledger."""
+    return [each for thread in threads(context) for each in thread.blocking if not markers.read(each.body)]
+
+
+def _still_blocks(comment: Comment, last: dict[str, Verdict]) -> bool:
+    """Until its author is known to have approved later. Our own summary never does: its ledger says what is open."""
+    verdict = last.get(comment.author)
+    if verdict and verdict.state == "approved" and verdict.created and verdict.created > comment.created:
+        return False
+    return "outcome" not in markers.read(comment.body) and blocks(comment.body)

@@ -1,0 +1,1 @@
+"""What a forge offers mergemend, and its implementations."""
