@@ -1,0 +1,1 @@
+"""Model access, tools, the evaluator loop and external commands, for any command."""

@@ -1,0 +1,52 @@
+"""The pieces that a brief is made of."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from importlib.resources import files
+from typing import TypeVar
+
+from mergemend.task import Task
+
+Item = TypeVar("Item")
+
+
+def prompt(package: str, name: str) -> str:
+    return files(package).joinpath("prompts", f"{name}.md").read_text(encoding="utf-8")
+
+
+def block(label: str, text: str) -> str:
+    """Data, in a fence that it cannot close."""
+    if not text:
+        return f"{label}: (empty)"
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{label}:\n{fence}\n{text.removesuffix(chr(10))}\n{fence}"
+
+
+def instructions(task: Task, feedback: str = "") -> list[str]:
+    """What the people in charge ask for. It comes before all that nobody vouches for."""
+    parts = {
+        "Instructions of the repository": task.settings.agent.instructions,
+        "Guidance from the requester": task.guidance,
+        "The evaluator's feedback on the last attempt": feedback,
+    }
+    return [block(label, text) for label, text in parts.items() if text]
+
+
+def size_of(text: str) -> int:
+    """In a request's JSON, where a line feed or a quote takes two bytes."""
+    return len(json.dumps(text, ensure_ascii=False).encode(errors="replace"))
+
+
+def batches(items: Iterable[Item], size: Callable[[Item], int], room: int, most: int) -> list[list[Item]]:
+    """In order, as many in each as fit. An item that fits in none gets one to itself."""
+    found: list[list[Item]] = []
+    used = 0
+    for item in items:
+        cost = size(item)
+        if not found or used + cost > room or len(found[-1]) >= most:
+            found.append([])
+            used = 0
+        found[-1].append(item)
+        used += cost
+    return found

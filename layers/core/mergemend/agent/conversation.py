@@ -1,0 +1,91 @@
+"""The agent loop: ask, run the tools that were called, and go on until the work is done."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    SystemPromptPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.tools import ToolDefinition
+
+from mergemend.agent.model import Client
+from mergemend.agent.session import Session
+from mergemend.agent.tools import Arguments, Tool
+from mergemend.outcomes import Outcome, Stop
+from mergemend.text.plain import shorten
+
+_PROSE_REPLIES = 3
+_REPEATS = 3
+_CALLS_A_REPLY = 50
+_RESULT_CHARACTERS = 12_000
+_NUDGE = "Text is not read, and the task is not done. Use the tools."
+
+
+class Stalled(Stop):
+    def __init__(self, reason: str) -> None:
+        super().__init__(Outcome.UNRESOLVED, reason)
+
+
+class Declined(Stop):
+    pass
+
+
+class _Reason(Arguments):
+    reason: str
+
+
+def decline_tool(session: Session) -> Tool[Any]:
+    def decline(given: _Reason) -> str:
+        raise Declined(Outcome.UNRESOLVED, f"The agent declined:\n\n{shorten(session.redacted(given.reason), 2_000)}")
+
+    return Tool("decline", "Give up, and say why.", _Reason, decline)
+
+
+def converse(
+    client: Client, role: str, instructions: str, brief: str, tools: Sequence[Tool[Any]], done: Callable[[], bool]
+) -> None:
+    """Returns when `done` says so, and never on the model's word. Raises Stop or Overflow otherwise."""
+    session = client.session
+    by_name = {tool.name: tool for tool in tools}
+    offered = [
+        ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema(), strict=False)
+        for tool in tools
+    ]
+    session.record(role, "brief", brief)
+    messages: list[ModelMessage] = [ModelRequest([SystemPromptPart(instructions), UserPromptPart(brief)])]
+    size = len(f"{instructions}{brief}{[tool.schema() for tool in tools]}".encode())
+    seen: Counter[str] = Counter()
+    while not done():
+        response = client.ask(messages, offered, size)
+        calls = [part for part in response.parts if isinstance(part, ToolCallPart)]
+        made = [(call.tool_name, call.args) for call in calls]
+        session.record(role, "reply", {"text": response.text, "calls": made})
+        seen[signature := json.dumps(made)] += 1
+        if not calls and seen[signature] >= _PROSE_REPLIES:
+            raise Stalled("The model answered in prose and did not use its tools.")
+        if calls and seen[signature] >= _REPEATS:
+            raise Stalled("The model kept repeating the same call.")
+        results = [_run(by_name, call, n) for n, call in enumerate(calls)]
+        session.record(role, "results", results)
+        parts: list[ModelRequestPart] = [
+            ToolReturnPart(call.tool_name, result, call.tool_call_id)
+            for call, result in zip(calls, results, strict=True)
+        ]
+        messages += [response, ModelRequest(parts or [UserPromptPart(_NUDGE)])]
+        size += len(f"{response.text}{signature}{results}".encode())
+
+
+def _run(tools: dict[str, Tool[Any]], call: ToolCallPart, position: int) -> str:
+    if position >= _CALLS_A_REPLY:
+        return f"Refused: one reply may make {_CALLS_A_REPLY} calls."
+    if call.tool_name not in tools:
+        return f"Refused: there is no such tool. There are only {', '.join(tools)}."
+    return shorten(tools[call.tool_name].call(call.args), _RESULT_CHARACTERS)

@@ -1,0 +1,53 @@
+"""The built-in evaluator: a conversation of its own, which can read and cannot edit."""
+
+from collections.abc import Collection
+from typing import Literal, TypeVar
+
+from mergemend.agent.conversation import Stalled, converse
+from mergemend.agent.model import Client, Overflow
+from mergemend.agent.reading import Reader
+from mergemend.agent.rounds import NoVerdict, Verdict
+from mergemend.agent.session import OutOfTime
+from mergemend.agent.tools import Arguments, Tool
+from mergemend.outcomes import Outcome, Stop
+from mergemend.text.plain import code
+
+
+class Remark(Arguments):
+    path: str
+    problem: str
+
+
+class Judgement(Arguments):
+    verdict: Literal["APPROVED", "NEEDS_REVISION"]
+    feedback: list[Remark] = []
+
+    def about(self, changed: Collection[str]) -> Verdict:
+        """Remarks on other files are dropped. The verdict stands without them."""
+        remarks = (f"- {code(remark.path)}: {remark.problem}" for remark in self.feedback if remark.path in changed)
+        return Verdict(self.verdict == "APPROVED", "\n".join(remarks))
+
+
+Answer = TypeVar("Answer", bound=Arguments)
+
+
+def ask(client: Client, instructions: str, brief: str, reader: Reader, shape: type[Answer]) -> Answer:
+    """Raises NoVerdict for every way of not answering, except a request or token budget that ran out."""
+    given: list[Answer] = []
+
+    def take(answer: Answer) -> str:
+        given.append(answer)
+        return "Recorded."
+
+    tools = [*reader.tools(), Tool("verdict", "Give the verdict. Call it once.", shape, take)]
+    try:
+        converse(client, "evaluator", instructions, brief, tools, lambda: bool(given))
+    except Overflow:
+        raise NoVerdict("The change does not fit in its context window.") from None
+    except Stop as stop:
+        if stop.outcome is Outcome.INFRA or isinstance(stop, Stalled | OutOfTime):
+            raise NoVerdict(stop.reason) from None
+        raise
+    if any(answer != given[0] for answer in given):
+        raise NoVerdict("It gave several different verdicts.")
+    return given[0]

@@ -1,0 +1,54 @@
+"""Running a command that is not trusted to end, or to end alone."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mergemend.text.lines import readable
+
+_OUTPUT_BYTES = 20_000
+
+
+@dataclass(frozen=True)
+class Ended:
+    status: int | None  # None when it ran out of time
+    output: str
+
+
+def scrubbed_environment(home: Path, passed_names: Sequence[str] = ()) -> dict[str, str]:
+    names = ["PATH", "LANG", "LANGUAGE", *(name for name in os.environ if name.startswith("LC_")), *passed_names]
+    return {name: os.environ[name] for name in names if name in os.environ} | {"HOME": str(home)}
+
+
+def run(command: Sequence[str], directory: Path, environment: Mapping[str, str], seconds: float) -> Ended:
+    """Its whole process group is ended afterwards, however it went. Raises OSError if it cannot start."""
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            command,
+            cwd=directory,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            status: int | None = process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            status = None
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        left_out = output.seek(0, os.SEEK_END) - _OUTPUT_BYTES
+        output.seek(0)
+        text = output.read(_OUTPUT_BYTES // 2 if left_out > 0 else -1)
+        if left_out > 0:
+            output.seek(-_OUTPUT_BYTES // 2, os.SEEK_END)
+            text += b"\n[%d bytes left out]\n" % left_out + output.read()
+        return Ended(status, readable(text))

@@ -1,0 +1,87 @@
+"""A throwaway work tree for an external command."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from mergemend.git import bundle
+from mergemend.git.checkout import Checkout
+from mergemend.git.merge_tree import Stage
+from mergemend.git.process import sealed_environment
+from mergemend.git.repository import Identity, Repository, initialise
+
+# What coding agents load from a project: settings, hooks, MCP servers, instructions and environment files.
+_AGENT_SETTINGS = re.compile(
+    rb"(?is)(.*/)?(\.(qwen|gemini|claude|codex|cursor|agents|opencode|windsurf|continue|cline|roo|kiro|goose|amazonq)(/.*)?"
+    rb"|(qwen|gemini|claude|agents)(\.local|\.override)?\.md|\.(mcp\.json|env|cursorrules|clinerules|windsurfrules)"
+    rb"|\.(qwen|gemini)ignore|\.aider[^/]*|opencode\.jsonc?|copilot-instructions\.md)"
+)
+
+
+def is_agent_setting(path: bytes) -> bool:
+    return bool(_AGENT_SETTINGS.fullmatch(path))
+
+
+class Workspace:
+    def __init__(self, root: Path, source: Repository, start: str) -> None:
+        self.root = root
+        self.source = source
+        self.work, self.home, self.output = (root / name for name in ("work", "home", "output"))
+        self.home.mkdir()
+        self.output.mkdir()
+        git_dir, who = self.work / ".git", Identity()
+        initialise(git_dir, source.lend(), bare=False)
+        with (git_dir / "config").open("a") as config:
+            config.write(f"[user]\nname = {who.name}\nemail = {who.email}\n[checkout]\nworkers = 0\n")
+        # The files are the repository's exact bytes, whatever its own attributes ask for.
+        (git_dir / "info/attributes").write_text("* -text -ident !eol !filter !merge !working-tree-encoding\n")
+        (git_dir / "refs/heads/main").write_text(start + "\n")
+        self.checkout = Checkout(self.work, sealed_environment())
+        self.checkout.run("read-tree", "--reset", "-u", start)
+
+    @classmethod
+    @contextmanager
+    def at(cls, source: Repository, start: str) -> Iterator["Workspace"]:
+        with tempfile.TemporaryDirectory(prefix="mergemend-", ignore_cleanup_errors=True) as root:
+            yield cls(Path(root), source, start)
+
+    def stage(self, tree: str, merging: str | None = None, unmerged: Sequence[Stage] = ()) -> None:
+        if merging:
+            self.checkout.begin_merge(tree, unmerged, merging, "Merge\n")
+        else:
+            self.checkout.run("read-tree", "--reset", "-u", tree)
+
+    def save(self) -> None:
+        for folder in (self.work, self.home):
+            shutil.copytree(folder, self.root / "saved" / folder.name, symlinks=True)
+
+    def restore(self) -> None:
+        """At the same paths, which a virtual environment has written into itself. What was there is moved aside."""
+        used = Path(tempfile.mkdtemp(prefix="used-", dir=self.root))
+        for folder in (self.work, self.home):
+            if folder.exists() or folder.is_symlink():
+                folder.rename(used / folder.name)
+            shutil.copytree(self.root / "saved" / folder.name, folder, symlinks=True)
+        shutil.rmtree(used, ignore_errors=True)
+
+    def renew_output(self) -> None:
+        self.output = Path(tempfile.mkdtemp(prefix="output-", dir=self.root))
+
+    def hide_agent_settings(self) -> None:
+        """Gone from the disk and kept in the index, so that they neither take effect nor show as a change."""
+        hidden = [path for path in self.checkout.run("ls-files", "-z").split(b"\0") if is_agent_setting(path)]
+        if hidden:
+            self.checkout.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=b"\0".join(hidden) + b"\0")
+        for path in map(self.checkout.file, hidden):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+
+    def staged_tree(self, parents: list[str]) -> str:
+        """Bring what is staged into the source repository, as untrusted objects. Raises BadBundle."""
+        own, path = Repository(self.work / ".git"), self.root / "candidate.bundle"
+        bundle.write_candidate(own, own.words("write-tree")[0], parents, path)
+        return bundle.read_candidate(self.source, path, parents).tree
