@@ -1,0 +1,144 @@
+"""The shape of every comment, and the wording of the endings that all commands share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mergemend import limits
+from mergemend.chain.run import Run
+from mergemend.forges.models import ForgeError
+from mergemend.forges.patience import TRIES, back_off
+from mergemend.forges.protocol import Forge
+from mergemend.forges.refusals import Cause
+from mergemend.outcomes import Outcome
+from mergemend.results import Finding
+from mergemend.text import markers
+from mergemend.text.markdown import clean, fenced, folded, span
+from mergemend.text.plain import count
+
+_MOST_FINDINGS = 40
+_LEFT_OUT = "*A part was left out, because the comment would have been too long.*"
+REMEDIES = {
+    Cause.WORKFLOW_SCOPE: (
+        "The merge changes a CI workflow, which mergemend's token may not push. The operator can grant the App"
+        " **Workflows: write**, or give a classic token the `workflow` scope. For a fork, only a classic token works."
+    ),
+    Cause.MOVED: (
+        "A branch moved during the run, and the resolution could not be carried over: a conflict changed, or the head"
+        " kept moving. Ask again once the branch is quiet. Hunks that are unchanged will be reused."
+    ),
+    Cause.PROTECTED: (
+        "A rule or a check of the repository refused the push, in the words below. If it is a branch rule, an"
+        " administrator can let mergemend past it."
+    ),
+    Cause.PERMISSION: (
+        "mergemend's token may not push to this branch. The operator can grant **Contents: write**. For a fork, its"
+        " author has to allow edits by maintainers, and the operator may need to add a classic token."
+    ),
+}
+
+
+@dataclass
+class Message:
+    """Every part is finished Markdown. If it is too long, the longest parts are left out whole."""
+
+    title: str
+    parts: list[str]
+    marker: dict[str, Any] = field(default_factory=dict)
+
+    def render(self, run: Run) -> str:
+        footer = f"<sub>{' · '.join([*_spending(run), f'run {span(run.id)}'])}</sub>"
+        ending = [footer, markers.write(run=run.id, **self.marker)]
+        parts = [part for part in self.parts if part]
+        while len((text := "\n\n".join([f"### {self.title}", *parts, *ending])).encode()) > limits.COMMENT_BYTES:
+            parts[parts.index(max(parts, key=len))] = _LEFT_OUT
+        return text
+
+
+def _spending(run: Run) -> list[str]:
+    usage = run.usage
+    if not usage:
+        return ["no model was asked"] if run.verified_attempt else []
+    asked = [count(usage.requests, "request"), count(usage.tokens, "token")] if usage.requests else []
+    return [span(usage.model), *asked, f"{usage.seconds:.0f} s"]
+
+
+def findings(title: str, found: Sequence[Finding]) -> str:
+    """Violations or notices. Past the first few dozen, the rest are counted by code."""
+    if not found:
+        return ""
+    lines = [_finding(finding) for finding in found[:_MOST_FINDINGS]]
+    if rest := found[_MOST_FINDINGS:]:
+        lines.append(
+            f"- And {len(rest):,} more: {', '.join(map(span, sorted({each.code[:40] for each in rest})[:20]))}."
+        )
+    return f"**{title}**\n\n" + "\n".join(lines)
+
+
+def _finding(finding: Finding) -> str:
+    where = f" in {span(finding.path[:300])}" if finding.path else ""
+    where += f", line {finding.line}" if finding.line else ""
+    return f"- {span(finding.code[:40])}{where}: {clean(' '.join(finding.detail[:600].split()))}"
+
+
+def diffs(found: Sequence[Finding]) -> list[str]:
+    shown = [finding for finding in found if finding.diff][:_MOST_FINDINGS]
+    return [f"{span(each.code)} in {span(each.path)}:\n\n{fenced(each.diff, 'diff')}" for each in shown]
+
+
+def server_said(run: Run) -> str:
+    return folded("What the server said", fenced(run.server_said)) if run.server_said else ""
+
+
+def shared(run: Run, handle: str, pushed: str = "Nothing was pushed.") -> Message:
+    """For an ending that needs no knowledge of the command."""
+    reason = clean(run.reason)
+    match run.outcome:
+        case Outcome.USAGE:
+            return Message("How to ask mergemend", [reason, _usage(handle)])
+        case Outcome.DENIED:
+            return Message("Not started", [f"{reason} {pushed}", "Someone with write access can ask."])
+        case Outcome.CLOSED | Outcome.NO_CONFLICT:
+            return Message("Nothing to do", [f"{reason} {pushed}"])
+        case Outcome.UNSUPPORTED:
+            return Message("mergemend cannot do this one", [reason, pushed])
+        case Outcome.ARTIFACT_MISSING:
+            remedy = "The operator can rerun this execution with the same input, from the Step Functions console."
+            return Message("The result was lost on its way", [f"{reason} {pushed}", remedy])
+    verdict = "This is a fault in mergemend or in a service that it uses, and no verdict on the conflict or the code."
+    return Message("mergemend failed", [reason, f"{verdict} {pushed}", "The operator can look up the run below."])
+
+
+def _usage(handle: str) -> str:
+    rows = {
+        "/resolve [guidance]": "merges the base into this pull request, and resolves the conflicts",
+        "/resolve --dry-run": "shows that resolution, and moves no branch",
+        "/resolve --force": "also pushes to a Dependabot or Renovate branch",
+        "/review [guidance]": "reviews this pull request, or what has changed since its last review",
+        "/fix [guidance]": "on an issue, opens a pull request that fixes it",
+        "/help": "shows this",
+    }
+    listed = "\n".join(f"- {span(f'@{handle} {command}')} {what}" for command, what in rows.items())
+    return f"Start a new comment with one of these. They need write access.\n\n{listed}"
+
+
+def post_once(forge: Forge, run: Run, message: Message, is_posted: Callable[[dict[str, Any]], bool]) -> None:
+    """Look before every try: an earlier one may have landed although its reply was lost."""
+    request, text = run.request, message.render(run)
+    for attempt in range(TRIES + 1):
+        for comment in forge.conversation(request.number, request.on_issue):
+            marker = markers.read(comment.body)
+            if marker and is_posted(marker) and comment.author.lower() == forge.current_user().lower():
+                run.comments += [comment.body] if marker.get("run") == run.id else []
+                return
+        if attempt == TRIES:
+            raise ForgeError("The forge did not take the comment.")
+        try:
+            forge.post_comment(request.number, request.on_issue, text)
+        except ForgeError as error:
+            if not error.may_pass:
+                raise
+            back_off(attempt)
+        else:
+            run.comments.append(text)
+            return
