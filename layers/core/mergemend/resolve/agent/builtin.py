@@ -1,0 +1,132 @@
+"""The built-in resolver: batches of conflicts, a conversation for each, and the verifier's checks inside the loop."""
+
+from typing import Any
+
+from mergemend.agent.briefs import batches, prompt, size_of
+from mergemend.agent.conversation import Declined, converse, decline_tool
+from mergemend.agent.model import Client, Overflow
+from mergemend.agent.reading import Reader
+from mergemend.agent.rounds import Rejected
+from mergemend.agent.tools import Tool
+from mergemend.git.hunks import SIDES
+from mergemend.outcomes import Outcome, Stop
+from mergemend.resolve.agent.brief import Brief, Item, open_items
+from mergemend.resolve.agent.editor import Editor, Resolution, Summary
+from mergemend.resolve.agent.proposal import Proposal
+from mergemend.resolve.draft import Draft
+from mergemend.resolve.verifier import violations
+from mergemend.results import Finding
+from mergemend.task import Task
+from mergemend.text.plain import code
+
+# The instructions and the tools, with room for the headings of a few files.
+_FIXED_BYTES = 6_000
+# More would not fit in one reply.
+_ITEMS_A_BATCH = 30
+
+
+class Resolver:
+    def __init__(self, draft: Draft, task: Task, client: Client) -> None:
+        self.draft = draft
+        self.task = task
+        self.client = client
+        self.brief = Brief(draft, task)
+        self.editor = Editor(draft, self.brief)
+        self.items = open_items(draft)
+        self.summaries: dict[Item, Summary] = {}
+
+    def attempt(self, feedback: str) -> Proposal:
+        named = [item for item in self.items if code(self.draft.files[item.file].conflict.name) in feedback]
+        pending = self._batches(named or self.items, feedback)
+        while pending:
+            batch = pending.pop(0)
+            try:
+                self.summaries |= dict.fromkeys(batch, _Batch(self, batch).run(feedback))
+            except Overflow:
+                if len(batch) == 1:
+                    raise self._too_large(batch[0]) from None
+                pending[:0] = [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+        summaries = list({id(summary): summary for summary in self.summaries.values()}.values())
+        parts = [summary.markdown() for summary in summaries]
+        if self.editor.reasons:
+            parts.append("**Edits outside the hunks:**\n\n" + "\n".join(dict.fromkeys(self.editor.reasons)))
+        redacted = self.client.session.redacted
+        translation = "\n\n".join(summary.translation for summary in summaries).strip()
+        return Proposal(self.draft.tree(), redacted("\n\n".join(parts)), redacted(translation))
+
+    def _batches(self, items: list[Item], feedback: str) -> list[list[Item]]:
+        room = self.client.session.config.request_bytes - _FIXED_BYTES - size_of(self.brief.render([], feedback))
+        sizes = {}
+        for n, item in enumerate(items):
+            file = self.brief.files[item.file]
+            heading = file.heading if not n or items[n - 1].file != item.file else ""
+            sizes[item] = size_of(f"{heading}\n\n{file.item(item)}")
+            if sizes[item] > room:
+                raise self._too_large(item)
+        found = batches(items, sizes.__getitem__, room, _ITEMS_A_BATCH)
+        session = self.client.session
+        if len(found) > session.budget.requests - session.usage.requests:
+            reason = f"It needs {len(found)} more model requests, and the budget is {session.budget.requests} in all."
+            raise Stop(Outcome.UNRESOLVED, reason)
+        return found
+
+    def _too_large(self, item: Item) -> Stop:
+        where = code(self.draft.files[item.file].conflict.path)
+        tokens = self.client.session.config.context_tokens
+        reason = (
+            f"A conflict in {where} is too large for the model's context window (set to {tokens:,} tokens) or reply."
+        )
+        return Stop(Outcome.UNRESOLVED, reason)
+
+
+class _Batch:
+    def __init__(self, resolver: Resolver, items: list[Item]) -> None:
+        self.resolver = resolver
+        self.draft = resolver.draft
+        self.items = items
+        self.summary: Summary | None = None
+        self.violations: list[Finding] = []
+        self.accepted = False
+
+    def run(self, feedback: str) -> Summary:
+        resolver, merge = self.resolver, self.draft.merge
+        reader = Reader(merge.repository, self.draft.tree, {s: merge.commit_of(s) for s in SIDES}, merge.ancestors[0])
+        tools: list[Tool[Any]] = [
+            Tool("resolve", "Settle hunks and choices by id. A later call amends it.", Resolution, self._resolve),
+            decline_tool(resolver.client.session),
+            *reader.tools(),
+        ]
+        brief = resolver.brief.render(self.items, feedback)
+        if language := resolver.task.settings.agent.second_language:
+            brief = f"Add a translation of the whole summary into {language}.\n\n{brief}"
+        try:
+            converse(resolver.client, "resolver", prompt(__package__, "resolver"), brief, tools, lambda: self.accepted)
+        except Stop as stop:
+            if self.violations and stop.outcome is Outcome.UNRESOLVED and not isinstance(stop, Declined):
+                raise Rejected(self.violations) from None
+            if wanted := list(dict.fromkeys(resolver.editor.out_of_reach))[:5]:
+                stop.reason += f"\n\nIt wanted to change {', '.join(map(code, wanted))}, which did not conflict."
+            raise
+        assert self.summary
+        return self.summary
+
+    def _resolve(self, given: Resolution) -> str:
+        self.accepted = False
+        self.resolver.editor.apply(given)
+        self.summary = given.summary or self.summary
+        still_open = set(open_items(self.draft))
+        problems = [f"Still open: {item.id}." for item in self.items if item in still_open]
+        self.violations = self._check()
+        problems += [f"{found.code} in {found.path}: {found.detail}" for found in self.violations]
+        if not self.summary:
+            problems.append("The summary is missing.")
+        self.accepted = not problems
+        return "Accepted." if self.accepted else "Applied, but not done.\n" + "\n".join(problems)
+
+    def _check(self) -> list[Finding]:
+        merge, settings = self.draft.merge, self.resolver.task.settings
+        secrets = self.resolver.client.session.config.secrets()
+        settled = (file for file in self.draft.files if file.settled)
+        return [
+            v for f in settled for v in violations.check(merge, f.conflict, self.draft.entries(f), settings, secrets)
+        ]

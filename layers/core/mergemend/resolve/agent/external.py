@@ -1,0 +1,75 @@
+"""An external agent and an external evaluator, applied to a merge."""
+
+from mergemend.agent.briefs import prompt
+from mergemend.agent.external import run_agent, run_evaluator, staged_tree
+from mergemend.agent.rounds import Rejected, Verdict
+from mergemend.agent.session import Session
+from mergemend.agent.workspace import Workspace, is_agent_setting
+from mergemend.git.merge import Merge
+from mergemend.outcomes import Outcome, Stop
+from mergemend.resolve import machine_made
+from mergemend.resolve.agent import case
+from mergemend.resolve.agent.brief import Brief, open_items
+from mergemend.resolve.agent.proposal import Proposal
+from mergemend.resolve.draft import Draft
+from mergemend.resolve.verifier import conflicted_entries, violations
+from mergemend.task import Task
+from mergemend.text.plain import code
+
+
+class ExternalResolver:
+    def __init__(self, draft: Draft, task: Task, session: Session) -> None:
+        self.draft = draft
+        self.task = task
+        self.session = session
+        self.last: Proposal | None = None
+
+    def attempt(self, feedback: str) -> Proposal:
+        """Every round starts from the same merge, with the last attempt in its context."""
+        draft, merge = self.draft, self.draft.merge
+        for stage in draft.unmerged():
+            if is_agent_setting(stage.path):
+                reason = (
+                    f"{code(stage.path)} conflicts, and it would configure the external agent, which may not see it."
+                )
+                raise Stop(Outcome.UNRESOLVED, reason)
+        with Workspace.at(merge.repository, merge.head) as workspace:
+            workspace.stage(draft.tree(), merge.base, draft.unmerged())
+            summary = run_agent(self.session, workspace, self._context(feedback))
+            tree = staged_tree(workspace, [merge.head, merge.base])
+        if not summary:
+            raise Stop(Outcome.UNRESOLVED, "The agent wrote no `summary.md`.")
+        self._require_allowed(tree)
+        summary, _, translation = summary.partition("\n## Translation\n")
+        self.last = Proposal(tree, summary.strip(), translation.strip())
+        return self.last
+
+    def _context(self, feedback: str) -> str:
+        parts = [prompt(__package__, "external_resolver")]
+        if language := self.task.settings.agent.second_language:
+            parts.append(f"End the summary with a line `## Translation`, and all of it again in {language}.")
+        parts.append(Brief(self.draft, self.task).render(open_items(self.draft), feedback))
+        if self.last:
+            parts += ["# The last attempt", *case.changes(self.draft.merge, self.task, self.last.tree)]
+        return "\n\n".join(parts) + "\n"
+
+    def _require_allowed(self, tree: str) -> None:
+        merge, settings = self.draft.merge, self.task.settings
+        entries = conflicted_entries(merge, tree)
+        for file in self.draft.files:
+            made = machine_made.classify(merge, file.conflict, settings)
+            if made and any(entries[path] != entry for path, entry in self.draft.entries(file).items()):
+                raise Stop(Outcome.UNRESOLVED, f"The agent rewrote {code(file.conflict.path)}, which is {made.noun}.")
+        if secrets := self.session.config.secrets():
+            found = [v for each in merge.conflicts for v in violations.check(merge, each, entries, settings, secrets)]
+            if any(violation.code == "secret" for violation in found):
+                raise Rejected(found)
+
+
+def judge_externally(merge: Merge, task: Task, session: Session, proposal: Proposal) -> Verdict:
+    parts = [prompt(__package__, "external_evaluator"), case.opening(merge, task, proposal)]
+    with Workspace.at(merge.repository, merge.head) as workspace:
+        workspace.stage(proposal.tree, merge.base)
+        return run_evaluator(
+            session, workspace, "\n\n".join([*parts, *case.changes(merge, task, proposal.tree)]) + "\n"
+        )

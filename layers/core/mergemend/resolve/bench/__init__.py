@@ -1,0 +1,1 @@
+"""Replays past conflicted merges, and compares mergemend with what people committed."""

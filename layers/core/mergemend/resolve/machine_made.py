@@ -1,0 +1,58 @@
+"""Lockfiles and generated files. Tools write them, so no model ever does."""
+
+import posixpath
+import re
+import shlex
+from dataclasses import dataclass
+
+from mergemend.git import trees
+from mergemend.git.conflicts import Conflict, Kind
+from mergemend.git.merge import Merge
+from mergemend.settings import Settings
+from mergemend.source import paths
+from mergemend.text.lines import readable
+
+_GENERATED_NAME = re.compile(r"(.*/)?(dist/.*\.(c?m?js|css|map)|.*\.min\.(js|css)|.*\.(c?m?js|css)\.map)", re.DOTALL)
+_GENERATED_HEADER = re.compile(
+    rb"(?mi)^[^\w\n]*(?:@generated\b|code generated .*do not edit"
+    rb"|(?:this (?:file|code) (?:is|was|has been) )?(?:auto(?:matically)?[- ]?)?generated (?:by|from|file)\b"
+    rb".*\n?.*(?:do not|don't) (?:edit|modify))"
+)
+
+
+@dataclass(frozen=True)
+class MachineMade:
+    is_lockfile: bool
+    command: str | None = None
+
+    @property
+    def noun(self) -> str:
+        return "a lockfile" if self.is_lockfile else "a generated file"
+
+
+def classify(merge: Merge, conflict: Conflict, settings: Settings) -> MachineMade | None:
+    """Content counts only as the base or the ancestor has it: a pull request cannot exempt a file with a header."""
+    path, sides = conflict.path, conflict.sides[conflict.path]
+    if conflict.kind in (Kind.SUBMODULE, Kind.SYMLINK):
+        return None
+    if command := paths.LOCKFILES.get(paths.name(path)):
+        return MachineMade(True, command)
+    trusted = trees.content(merge.repository, sides.base or sides.ancestor)
+    if paths.suffix(path) == ".txt" and re.search(rb"(?m)^(?:\s*|[\w.\[\],-]+==.* )--hash=sha\d+:", trusted):
+        tool = "uv pip compile" if b"uv pip compile" in trusted[:1000] else "pip-compile"
+        file = "./" + readable(posixpath.basename(path))
+        source = shlex.quote(file.removesuffix(".txt") + ".in")
+        return MachineMade(True, f"{tool} --generate-hashes --output-file {shlex.quote(file)} {source}")
+    declared = merge.attributes.get((path, "linguist-generated"), "unspecified")
+    guessed = _GENERATED_NAME.fullmatch(readable(path)) or _GENERATED_HEADER.search(trusted[:600])
+    if declared in ("set", "true") or paths.matches(path, settings.paths.generated):
+        return MachineMade(False)
+    return MachineMade(False) if guessed and declared == "unspecified" else None
+
+
+def regenerate(path: bytes, made: MachineMade) -> str:
+    """One shell line that regenerates the file from the top of the work tree."""
+    if not made.command:
+        return "# run the generator that writes this file"
+    folder = readable(posixpath.dirname(path))
+    return f"(cd {shlex.quote('./' + folder)} && {made.command})" if folder else made.command

@@ -1,0 +1,92 @@
+"""Settles what needs no model. A rule is one module with a `settle` function, and a rule that is unsure declines."""
+
+from collections.abc import Callable, Collection
+
+from mergemend.git import history
+from mergemend.resolve import machine_made
+from mergemend.resolve.draft import Decision, Draft, FileDraft
+from mergemend.resolve.machine_made import MachineMade
+from mergemend.resolve.rules import (
+    changelog,
+    contains,
+    imports,
+    keyed,
+    lockfile,
+    neighbours,
+    suggestion,
+    superseded,
+    union,
+    version,
+    whitespace,
+)
+from mergemend.resolve.rules.subject import Subject
+from mergemend.resolve.verifier import violations
+from mergemend.settings import Settings
+
+# Each returns the text of the open hunks that it can settle. Those that know most about a file come first.
+RULES: dict[str, Callable[[Subject], dict[int, bytes]]] = {
+    "union": union.settle,
+    "changelog": changelog.settle,
+    "version": version.settle,
+    "whitespace": whitespace.settle,
+    "imports": imports.settle,
+    "contains": contains.settle,
+    "superseded": superseded.settle,
+    "keyed": keyed.settle,
+    "neighbours": neighbours.settle,
+}
+
+
+def apply(draft: Draft, settings: Settings, skip: Collection[bytes] = ()) -> None:
+    """Settle what the rules can, and give every conflict that is left its cause."""
+    made = {file.conflict.path: machine_made.classify(draft.merge, file.conflict, settings) for file in draft.open}
+    # Lockfiles go last, because some depend on their merged manifest.
+    for file in sorted(draft.open, key=lambda file: made[file.conflict.path] is not None):
+        kind = made[file.conflict.path]
+        if file.conflict.path not in skip and len(file.conflict.sides[file.conflict.path].present) == 2:
+            _settle(draft, file, kind, settings)
+        if file.settled:
+            continue
+        file.decision.needs_a_person = kind is not None
+        if kind:
+            file.decision.cause = f"It is {kind.noun}, which no model may write."
+        elif file.conflict.needs_choice and not file.decision.choice:
+            file.decision.cause = "It needs a choice: " + " or ".join(file.conflict.options) + "."
+        else:
+            file.decision.cause = "No rule settles it safely."
+    if settings.resolve.lockfiles == "take-base":
+        _take_base(draft, [f for f in draft.open if (kind := made[f.conflict.path]) and kind.is_lockfile])
+
+
+def _settle(draft: Draft, file: FileDraft, made: MachineMade | None, settings: Settings) -> None:
+    conflict, decision = file.conflict, file.decision
+    if not conflict.regions:
+        return
+    if not file.hunks:
+        if conflict.git_regions and settings.rules.squash and not conflict.needs_choice:
+            file.credit("rule:squash")
+    else:
+        subject = Subject(draft, file, settings)
+        rules = RULES if not made else {"lockfile": lockfile.settle} if made.is_lockfile else {}
+        for name, settle in rules.items():
+            if getattr(settings.rules, name) and subject.open and (texts := settle(subject)):
+                decision.texts |= texts
+                file.credit(f"rule:{name}")
+        decision.suggestions = {} if made else suggestion.suggest(subject)
+    if file.settled and violations.check(draft.merge, conflict, draft.entries(file), settings):
+        file.decision = Decision()
+
+
+def _take_base(draft: Draft, files: list[FileDraft]) -> None:
+    files = [file for file in files if not file.conflict.needs_choice]
+    if not files:
+        return
+    merge, before = draft.merge, [file.decision for file in files]
+    for file in files:
+        whole = [(file.conflict.path, file.conflict.sides[file.conflict.path].base)]
+        file.decision = Decision(whole=whole, by=["rule:lockfile"])
+    own = set(history.changed_paths(merge.repository, merge.ancestors[0], merge.head))
+    if own <= {file.conflict.path for file in files} or draft.tree() == merge.tree_of("base"):
+        for file, decision in zip(files, before, strict=True):
+            decision.cause = "Taking the base's lockfile would undo all that the pull request changes."
+            file.decision = decision

@@ -1,0 +1,71 @@
+"""Both sides raised the same version: take the higher."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from mergemend.resolve.rules.subject import Subject
+from mergemend.resolve.rules.weave import replacements, weave
+from mergemend.source import paths
+from mergemend.text import lines
+
+_IN_ORDER = (b"dev snapshot", b"alpha a", b"beta b", b"pre next", b"rc c", b"", b"post")
+_STAGES = {name: rank for rank, names in enumerate(_IN_ORDER) for name in names.split(b" ")}
+_VERSION = re.compile(
+    rb"(?<![\w.])v?(\d+(?:\.\d+){1,2})(?:[-.]?(dev|snapshot|alpha|beta|rc|pre|next|post|a|b|c)[.-]?(\d*))?(?![\w.+-])",
+    re.IGNORECASE,
+)
+_NAMED_A_VERSION = re.compile(rb"(?i)(?:version(?:_?str(?:ing)?)?_*(?:: *str)?|\brev|\brelease)\W*$")
+_OPERATOR = re.compile(rb"(?:[\^~@]|[=>~]=|~>) *$")
+_RANGE = re.compile(rb"(?:<=?|!=) *v?\d|\|\||\d +- +\d")
+_DEPENDENCY = re.compile(rb"""\s*["']?[\w@./-]+["']?\s*[:=]\s*["']$""")
+
+
+def settle(subject: Subject) -> dict[int, bytes]:
+    def both(*sides: Sequence[bytes]) -> list[bytes] | None:
+        line = higher(subject.path, *(side[0] for side in sides)) if all(len(side) == 1 for side in sides) else None
+        raised.append(line is not None)
+        return None if line is None else [line]
+
+    merge = partial(weave, may_touch=replacements, both=both)
+    texts = {}
+    for n, hunk in subject.open.items() if subject.has_ancestor else ():
+        raised: list[bool] = []
+        merged = merge(*map(lines.split, (hunk.ancestor, hunk.head, hunk.base)))
+        if merged is not None and raised:
+            texts[n] = subject.join(merged)
+    return subject.without_repeats(texts)
+
+
+def higher(path: bytes, ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
+    """The line with the higher version, if the lines differ in that alone and neither side lowered it."""
+    found = [list(_VERSION.finditer(line)) for line in (ancestor, head, base)]
+    if any(len(matches) != 1 for matches in found) or _RANGE.search(ancestor):
+        return None
+    matches = [each[0] for each in found]
+    frames = {(match.string[: match.start()], match.string[match.end() :]) for match in matches}
+    if len(frames) != 1 or not _is_a_version(path, matches[0]):
+        return None
+    # `1.2` and `1.2.0` may allow different ranges.
+    if len({match[1].count(b".") for match in matches}) != 1:
+        return None
+    old, in_head, in_base = map(_rank, matches)
+    if not (old < in_head and old < in_base) or in_head == in_base:
+        return None
+    return head if in_head > in_base else base
+
+
+def _is_a_version(path: bytes, match: re.Match[bytes]) -> bool:
+    before = match.string[: match.start()]
+    if _NAMED_A_VERSION.search(before) or (paths.name(path) in ("version", "version.txt") and not before.strip()):
+        return True
+    if paths.is_workflow(path):
+        return b"uses:" in before and before.endswith(b"@")
+    if not paths.is_manifest(path):
+        return False
+    in_cargo = paths.name(path) == "cargo.toml" and _DEPENDENCY.match(before)
+    return bool(match[1].count(b".") == 2 or _OPERATOR.search(before) or in_cargo)
+
+
+def _rank(match: re.Match[bytes]) -> tuple[list[int], int, int]:
+    return [int(part) for part in match[1].split(b".")], _STAGES[(match[2] or b"").lower()], int(match[3] or 0)

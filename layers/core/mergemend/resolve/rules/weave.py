@@ -1,0 +1,75 @@
+"""A three-way merge that is finer than git's, which gives up as soon as two changes touch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from mergemend.text import diff
+
+
+@dataclass(frozen=True)
+class Change:
+    start: int
+    end: int
+    new: tuple[bytes, ...]
+    in_head: bool = field(default=False, compare=False)
+
+    @property
+    def inserts(self) -> bool:
+        return self.start == self.end
+
+    @property
+    def deletes(self) -> bool:
+        return not self.new
+
+
+Items = Sequence[bytes]
+# Given the ancestor's, the head's and the base's items for one range, what should stand there.
+Both = Callable[[Items, Items, Items], Items | None]
+
+
+def changes(old: Items, new: Items, *, in_head: bool = False) -> list[Change]:
+    """A block that keeps its length counts as one change an item."""
+    found = []
+    for start, end, new_start, new_end in diff.edits(old, new):
+        if end - start == new_end - new_start:
+            found += [Change(start + n, start + n + 1, (new[new_start + n],), in_head) for n in range(end - start)]
+        else:
+            found.append(Change(start, end, tuple(new[new_start:new_end]), in_head))
+    return found
+
+
+def weave(
+    ancestor: Items,
+    head: Items,
+    base: Items,
+    *,
+    may_touch: Callable[[Change, Change], bool],
+    both: Both | None = None,
+) -> list[bytes] | None:
+    """Both sides' changes together, or None where they overlap, or touch in a way that is not allowed."""
+    by_range: dict[tuple[int, int], list[Change]] = {}
+    for change in [*changes(ancestor, head, in_head=True), *changes(ancestor, base)]:
+        by_range.setdefault((change.start, change.end), []).append(change)
+    result: list[bytes] = []
+    position = 0
+    previous: list[Change] = []
+    for (start, end), here in sorted(by_range.items()):
+        new: Items | None = here[0].new
+        if here[-1] != here[0]:
+            new = both(ancestor[start:end], here[0].new, here[1].new) if both else None
+        touching = [(a, b) for a in previous for b in here if a.end == start and a.in_head != b.in_head]
+        if new is None or start < position or not all(may_touch(a, b) for a, b in touching):
+            return None
+        result += [*ancestor[position:start], *new]
+        position, previous = end, here
+    return [*result, *ancestor[position:]]
+
+
+def replacements(first: Change, second: Change) -> bool:
+    """Each puts one item in the place of one item."""
+    return all(change.end - change.start == len(change.new) == 1 for change in (first, second))
+
+
+def leaves_no_orphan(first: Change, second: Change) -> bool:
+    """An insertion beside a deletion may belong to what was deleted."""
+    return not (first.inserts and second.deletes) and not (first.deletes and second.inserts)

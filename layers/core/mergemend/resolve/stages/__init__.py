@@ -1,0 +1,1 @@
+"""What `/resolve` does in each stage of the chain."""

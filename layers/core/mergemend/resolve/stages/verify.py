@@ -1,0 +1,75 @@
+"""Recompute the merge offline, check the candidate, build the commit, and remember the resolution."""
+
+import time
+from dataclasses import replace
+
+from mergemend.chain import offline
+from mergemend.chain.artifacts import Verified
+from mergemend.chain.run import Run
+from mergemend.chain.store import Store
+from mergemend.git.merge import Merge, compute
+from mergemend.outcomes import Outcome
+from mergemend.resolve import reuse, steps
+from mergemend.resolve.draft import AGENT, Draft
+from mergemend.resolve.stages import explanation
+from mergemend.resolve.stages.artifacts import Memory, Ruling, memory_key
+from mergemend.resolve.verifier import conflicted_entries
+from mergemend.task import Task
+
+
+def run_stage(run: Run) -> None:
+    store = Store(run)
+    with offline.inputs(store) as (repository, task):
+        ruling = store.get(Ruling)
+        draft = Draft(compute(repository, task.head, task.base), ruling.decisions)
+        verified = _judge(store, draft, task, ruling)
+        if verified.result.outcome is Outcome.RESOLVED:
+            _take_in_reused(verified, ruling.reused)
+            message = steps.commit_message(task, verified.result.files, offline.author_of(run), run.request.requester)
+            offline.build_commit(store, repository, verified, message)
+            memory = _memory(draft.merge, verified, ruling.reused)
+            store.put(memory, memory_key(run))
+            is_whole = task.settings.rules.reuse and len(memory.files) == len(draft.files)
+            verified.is_reusable = is_whole or not verified.made_by_model_at
+        verified.sections = explanation.sections(store, draft.merge, verified)
+    offline.conclude(store, verified)
+
+
+def _judge(store: Store, draft: Draft, task: Task, ruling: Ruling) -> Verified:
+    if ruling.refusal:
+        return Verified(result=ruling.refusal)
+    if not draft.open:
+        tree = draft.tree()
+        return Verified(result=steps.judge(draft, tree, task), tree=tree, parents=tuple(task.parents))
+    account = offline.account_of(store)
+    if account.result.outcome is not Outcome.RESOLVED:
+        return Verified(result=replace(account.result, files=draft.reports()))
+    found = offline.candidate_of(store, draft.merge.repository, account, task.parents)
+    if not isinstance(found, str):
+        return Verified(result=replace(found, files=draft.reports()))
+    result = steps.judge(draft, found, task, account.result)
+    return Verified(result=result, tree=found, parents=tuple(task.parents), made_by_model_at=time.time())
+
+
+def _take_in_reused(verified: Verified, reused: Memory | None) -> None:
+    if reused:
+        result = verified.result
+        result.summary = f"{result.summary}\n\n{reused.summary}".strip()
+        result.translation = f"{result.translation}\n\n{reused.translation}".strip()
+        verified.made_by_model_at = verified.made_by_model_at or reused.made_by_model_at
+
+
+def _memory(merge: Merge, verified: Verified, reused: Memory | None) -> Memory:
+    entries, result = conflicted_entries(merge, verified.tree), verified.result
+    earlier = {kept.path for kept in reused.files} if reused else set()
+    files = (
+        reuse.remember(merge, conflict, entries, report.resolved_by == AGENT or conflict.path in earlier)
+        for conflict, report in zip(merge.conflicts, result.files, strict=True)
+    )
+    return Memory(
+        saved_at=time.time(),
+        made_by_model_at=verified.made_by_model_at,
+        summary=result.summary,
+        translation=result.translation,
+        files=list(filter(None, files)),
+    )

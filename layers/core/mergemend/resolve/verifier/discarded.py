@@ -1,0 +1,58 @@
+"""Whether a resolution undoes what one side changed, and git merged cleanly, in a conflicted file."""
+
+import re
+from collections import Counter
+
+from mergemend.git.conflicts import Conflict
+from mergemend.git.hunks import Regions, Side
+from mergemend.git.repository import Repository
+from mergemend.text import diff, lines
+
+_MEANINGFUL = re.compile(rb"[0-9A-Za-z\x80-\xff]")
+
+
+def meaningful(text: bytes) -> list[bytes]:
+    """The lines that have a letter or a digit, without their white space."""
+    return [lines.squeeze(line) for line in lines.split(text.removeprefix(lines.BOM)) if _MEANINGFUL.search(line)]
+
+
+def discarded_side(repository: Repository, conflict: Conflict, result: bytes) -> str | None:
+    sides = conflict.sides[conflict.path]
+    if not conflict.regions or not sides.head or not sides.base:
+        return None
+    # After a squash there are two fair readings of what merged cleanly, and either may excuse a result.
+    readings = [conflict.regions, *filter(None, [conflict.git_regions])]
+    after = meaningful(result)
+    others: dict[str, tuple[Side, str]] = {"base": ("head", sides.head.oid), "head": ("base", sides.base.oid)}
+    for side, (other, oid) in others.items():
+        untouched = meaningful(repository.read(oid))
+        counts = [_undone(regions, other, untouched, after) for regions in readings]
+        if all(0 < undone == total or (undone >= 3 and undone * 2 > total) for undone, total in counts):
+            return f"It undoes {counts[0][0]} of the {counts[0][1]} lines that the {side} changed outside the hunks."
+    return None
+
+
+def _undone(regions: Regions, other: Side, untouched: list[bytes], result: list[bytes]) -> tuple[int, int]:
+    """How many of a side's clean changes are gone, and how many there were.
+
+    They are what separates the other side's file from the automatic merge with the other side in every hunk.
+    """
+    merged = meaningful(regions.taking(other))
+    before, after, now = Counter(untouched), Counter(merged), Counter(result)
+    outside = Counter(meaningful(b"".join(regions.clean)))
+    inside = Counter(line for hunk in regions.hunks for side in (hunk.head, hunk.base) for line in meaningful(side))
+    added, removed = after - before, before - after
+    if not result and added:
+        # An emptied file also lacks the lines that the side removed, which is no credit to it.
+        return added.total(), added.total()
+    undone = (added & (outside - now)).total() + (removed & (now - outside - inside)).total()
+    total = added.total() + removed.total()
+    # Counting misses a line that only moved.
+    moved = {line for line in _unmatched(merged, untouched) if before[line] == after[line] == outside[line] == 1}
+    if moved:
+        undone += len((moved & _unmatched(merged, result)) - _unmatched(untouched, result))
+    return undone, total + len(moved)
+
+
+def _unmatched(old: list[bytes], new: list[bytes]) -> set[bytes]:
+    return {line for edit in diff.edits(old, new) for line in old[edit.start : edit.end]}

@@ -1,0 +1,124 @@
+"""What a reviewer should know about an acceptable resolution."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from mergemend import limits
+from mergemend.git import history, trees
+from mergemend.git.conflicts import TEXT, Conflict, Sides
+from mergemend.git.hunks import Hunk, Regions
+from mergemend.git.merge import Merge
+from mergemend.git.trees import Changes, Entry
+from mergemend.resolve import machine_made
+from mergemend.resolve.alignment import align, hunk_texts
+from mergemend.resolve.draft import start_lines
+from mergemend.resolve.verifier.discarded import meaningful
+from mergemend.results import Finding
+from mergemend.settings import Settings
+from mergemend.source import paths
+from mergemend.text import diff, lines
+from mergemend.text.plain import code, shorten
+
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+_MOST_WORDS = 12
+_MOST_WORKFLOWS = 5
+_DIFF_CHARACTERS = 3_000
+
+
+def check(merge: Merge, conflict: Conflict, entries: Changes, settings: Settings) -> list[Finding]:
+    found = list(_choice(conflict, entries))
+    made = machine_made.classify(merge, conflict, settings)
+    for path, sides in conflict.sides.items():
+        entry = entries[path]
+        if not entry or not entry.is_file or merge.repository.size(entry.oid) > 3 * limits.FILE_BYTES:
+            continue
+        name = lines.readable(path)
+        if made and entry in sides.present and _lacks_a_change(merge, sides, entry):
+            how = f": run {code(machine_made.regenerate(path, made))}" if made.command else ""
+            whose = "base" if entry == sides.base else "head"
+            found.append(Finding("regenerate", name, f"This is the {whose}'s copy of {made.noun}. Regenerate it{how}."))
+        elif conflict.regions or (entry not in sides.present and sides.present):
+            known = [trees.content(merge.repository, side) for side in sides.present]
+            result = merge.repository.read(entry.oid)
+            regions = conflict.regions or Regions((known[0],))
+            if conflict.git_regions and hunk_texts(regions, result) is None:
+                regions = regions if hunk_texts(conflict.git_regions, result) is None else conflict.git_regions
+            found += _text(name, regions, result, b"\n".join(known))
+    return found
+
+
+def _lacks_a_change(merge: Merge, sides: Sides, taken: Entry) -> bool:
+    """False where the side that was taken had made all of the other side's changes too."""
+    other = next((entry for entry in sides.present if entry != taken), None)
+    if not other:
+        return False
+    old, kept, lost = (Counter(lines.split(trees.content(merge.repository, e))) for e in (sides.ancestor, taken, other))
+    return bool((lost - old) - (kept - old) or (old - lost) - (old - kept))
+
+
+def chosen_option(conflict: Conflict, entries: Changes) -> str | None:
+    """The option that the entries carry out, whatever text they hold."""
+    for name, option in conflict.options.items():
+        pairs = [(wanted, entries[path]) for path, wanted in option.items()]
+        texts = {found.oid for wanted, found in pairs if wanted and found and wanted.oid == TEXT}
+        fits = (a == b or (a and b and a.oid == TEXT and a.mode == b.mode) for a, b in pairs)
+        if all(fits) and len(texts) < 2:
+            return name
+    return None
+
+
+def _choice(conflict: Conflict, entries: Changes) -> Iterator[Finding]:
+    choice = chosen_option(conflict, entries)
+    sides = conflict.sides[conflict.path]
+    changer, deleter = ("head", "base") if sides.head else ("base", "head")
+    if choice == "keep":
+        yield Finding("side_dropped", conflict.name, f"The file was kept, although the {deleter} deleted it.")
+    elif choice == "delete":
+        yield Finding("side_dropped", conflict.name, f"The file was deleted, and the {changer}'s changes with it.")
+    elif choice in ("head", "base"):
+        yield Finding("side_dropped", conflict.name, f"The {choice}'s side of this {conflict.kind} conflict was taken.")
+    elif not any(entries[path] for path in conflict.sides):
+        yield Finding("side_dropped", conflict.name, "The file was deleted, although neither side deleted it.")
+
+
+def _text(name: str, regions: Regions, result: bytes, known: bytes) -> Iterator[Finding]:
+    aligned = align(regions, result)
+    if aligned.clean != regions.clean:
+        change = diff.unified(lines.split(regions.join(aligned.texts)), lines.split(result))
+        shown = shorten(lines.readable(change), _DIFF_CHARACTERS)
+        yield Finding("outside_hunk", name, "It was edited outside the conflicting hunks.", diff=shown)
+    starts = start_lines(Regions(aligned.clean), aligned.texts)
+    for hunk, text, line in zip(regions.hunks, aligned.texts, starts, strict=True):
+        if dropped := _dropped(hunk, text):
+            yield Finding("side_dropped", name, f"The change of the {' and of the '.join(dropped)} was dropped.", line)
+    old_words = set(_WORD.findall(known))
+    if words := [word for word in dict.fromkeys(_WORD.findall(result)) if word not in old_words]:
+        listed = ", ".join(code(word[:60]) for word in words[:_MOST_WORDS])
+        more = f" and {len(words) - _MOST_WORDS} more" if len(words) > _MOST_WORDS else ""
+        yield Finding("new_words", name, f"It has words that neither side has: {listed}{more}.")
+
+
+def _dropped(hunk: Hunk, text: bytes) -> list[str]:
+    ancestor, head, base, result = (Counter(meaningful(side)) for side in (hunk.ancestor, hunk.head, hunk.base, text))
+    dropped = []
+    for name, own, other in (("head", head, base), ("base", base, head)):
+        added, removed = own - ancestor - other, (ancestor - own) & other
+        kept_some = added & result if added else removed - result
+        # A line that mixes both sides matches neither, and drops neither.
+        if (added or removed) and not kept_some and not result - other - ancestor:
+            dropped.append(name)
+    return dropped
+
+
+def workflows(merge: Merge, tree: str) -> list[Finding]:
+    conflicted = [conflict.path for conflict in merge.conflicts if paths.is_workflow(conflict.path)]
+    carried = history.changed_paths(merge.repository, merge.head, tree, b".github/workflows")
+    return [
+        *(Finding("workflow", lines.readable(path), "This CI workflow conflicted.") for path in conflicted),
+        *(
+            Finding("workflow", lines.readable(path), "The merge brings in the base's change to this CI workflow.")
+            for path in carried[:_MOST_WORKFLOWS]
+            if path not in conflicted
+        ),
+    ]
