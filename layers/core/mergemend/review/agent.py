@@ -1,0 +1,171 @@
+"""The reviewer reads the diff in batches, and the evaluator keeps what it can confirm."""
+
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from mergemend.agent import external
+from mergemend.agent.briefs import batches, block, prompt, size_of
+from mergemend.agent.reading import Reader
+from mergemend.agent.rounds import NoVerdict
+from mergemend.agent.session import Session
+from mergemend.agent.tools import Arguments, Tool
+from mergemend.agent.workspace import Workspace
+from mergemend.git.repository import Repository
+from mergemend.outcomes import Outcome, Stop
+from mergemend.review import brief
+from mergemend.review.case import Case, Reading, Status
+from mergemend.review.ledger import Finding
+from mergemend.review.scope import scope
+from mergemend.task import Task
+from mergemend.text.plain import code
+
+# The instructions and the tools, and room for the claims when the evaluator gets the same brief.
+_FIXED_BYTES = 8_000
+_PIECES_A_BATCH = 60
+
+
+class Ruling(Arguments):
+    id: str
+    status: Status
+
+
+class Answer(Arguments):
+    summary: str = Field(
+        "", description="In a few sentences: what the change does, and whether its issue asks for that."
+    )
+    findings: list[Finding] = Field(max_length=50)
+    rulings: list[Ruling] = []
+
+
+class Confirmation(Arguments):
+    confirmed: list[str]
+
+
+@dataclass(frozen=True)
+class _Piece:
+    path: str
+    text: str
+
+
+class Reviewer:
+    def __init__(self, repository: Repository, task: Task, case: Case, session: Session) -> None:
+        self.repository = repository
+        self.task = task
+        self.case = case
+        self.session = session
+        commits = {"head": task.head, "ancestor": case.now.ancestor}
+        self.reader = Reader(repository, lambda: repository.commit(task.head).tree, commits, case.now.ancestor)
+
+    def read(self) -> tuple[Reading, str]:
+        """What does not fit the window or the budget is left out of `read`, and so is never approved."""
+        case, room = self.case, self.session.config.request_bytes - _FIXED_BYTES
+        page = case.document.page() if case.document else None
+        if page and size_of(page) > room // 2:
+            page = None
+        opening, items = brief.opening(self.task, case, page), brief.to_rule_on(case)
+        listed = block("# To rule on", "\n".join(f"{key}: {text}" for key, text in items.items())) if items else ""
+        room -= size_of(opening + listed)
+        patches = scope(self.repository, case.now, case.before).to_read
+        pieces = [_Piece(path, text) for path, patch in patches.items() for text in brief.pieces(path, patch)]
+        unread = {piece.path for piece in pieces if size_of(piece.text) > room}
+        fitting = [piece for piece in pieces if size_of(piece.text) <= room]
+        pending = batches(fitting, lambda piece: size_of(piece.text) + 4, room, _PIECES_A_BATCH) or [[]] * bool(items)
+        reading, summaries, failure = Reading(saw_discussion=page is not None), [], None
+        for n, batch in enumerate(pending):
+            text = "\n\n".join(filter(None, [opening, *(piece.text for piece in batch), "" if n else listed]))
+            try:
+                answer = self._confirmed(text, self._review(text), () if n else items)
+            except Stop as stop:
+                if stop.outcome is Outcome.INFRA:
+                    raise
+                failure, unread = stop, unread | {piece.path for piece in batch}
+                continue
+            reading.findings += answer.findings
+            reading.rulings |= {ruling.id: ruling.status for ruling in answer.rulings}
+            summaries.append(answer.summary)
+        if failure and not summaries:
+            raise failure
+        reading.read = sorted({piece.path for piece in pieces} - unread)
+        return reading, self.session.redacted("\n\n".join(dict.fromkeys(filter(None, summaries))))
+
+    def _review(self, text: str) -> Answer:
+        if self.session.config.command:
+            with Workspace.at(self.repository, self.task.head) as workspace:
+                external.run_agent(self.session, workspace, f"{prompt(__package__, 'external_reviewer')}\n{text}\n")
+                answer = external.output_json(workspace, "review.json", Answer)
+            if not answer:
+                raise Stop(Outcome.UNRESOLVED, "The agent wrote no usable `review.json`.")
+            return answer
+        from mergemend.agent.conversation import converse
+        from mergemend.agent.model import Client, Overflow
+
+        given: list[Answer] = []
+
+        def take(answer: Answer) -> str:
+            given.append(answer)
+            return "Recorded."
+
+        tools: list[Tool[Any]] = [
+            *self.reader.tools(),
+            Tool("review", "Hand in the review. Call it once.", Answer, take),
+        ]
+        with closing(Client(self.session.config.model, self.session)) as client:
+            try:
+                converse(client, "reviewer", prompt(__package__, "reviewer"), text, tools, lambda: bool(given))
+            except Overflow:
+                raise Stop(Outcome.UNRESOLVED, "The diff does not fit the model's context window.") from None
+        return given[-1].model_copy(update={"findings": [finding for answer in given for finding in answer.findings]})
+
+    def _confirmed(self, text: str, answer: Answer, items: Collection[str]) -> Answer:
+        """A fix opens the way to an approval, so it has to be confirmed just as a finding has."""
+        rulings = [ruling for ruling in answer.rulings if ruling.id in items]
+        findings = {f"N{n}": finding for n, finding in enumerate(answer.findings, 1)}
+        claims = {
+            key: f"{each.severity}, {each.path}, line {each.line}: {each.reason[:1_000]}"
+            for key, each in findings.items()
+        }
+        claims |= {ruling.id: "this is fixed" for ruling in rulings if ruling.status == "fixed"}
+        confirmed = self._evaluate(text, claims) if claims else ()
+        redacted = self.session.redacted
+        return Answer(
+            summary=answer.summary,
+            findings=[
+                each.model_copy(update={"reason": redacted(each.reason), "path": redacted(each.path)})
+                for key, each in findings.items()
+                if key in confirmed
+            ],
+            rulings=[ruling for ruling in rulings if ruling.status != "fixed" or ruling.id in confirmed],
+        )
+
+    def _evaluate(self, text: str, claims: dict[str, str]) -> Collection[str]:
+        session, config = self.session, self.session.config
+        if not self.task.settings.agent.evaluator or not config.has_evaluator:
+            return claims
+        text += "\n\n" + block("# Claims", "\n".join(f"{key}: {claim}" for key, claim in claims.items()))
+        try:
+            confirmed = {each.strip().lower() for each in self._ask_the_evaluator(text).confirmed}
+            # A mistyped id would otherwise drop the finding that it meant to confirm.
+            if unknown := confirmed - {key.lower() for key in claims}:
+                raise NoVerdict(f"It confirmed {code(min(unknown)[:40])}, which is no claim.")
+        except NoVerdict as error:
+            # Dropping every finding instead would turn a broken evaluator into an approval.
+            raise Stop(Outcome.INFRA, session.redacted(f"The evaluator gave no verdict. {error}")) from None
+        return [key for key in claims if key.lower() in confirmed]
+
+    def _ask_the_evaluator(self, text: str) -> Confirmation:
+        session = self.session
+        if session.config.evaluator_command:
+            with Workspace.at(self.repository, self.task.head) as workspace:
+                external.start_evaluator(session, workspace, f"{prompt(__package__, 'external_evaluator')}\n{text}\n")
+                if found := external.output_json(workspace, "verdict.json", Confirmation):
+                    return found
+            raise NoVerdict("It wrote no usable `verdict.json`.")
+        from mergemend.agent import evaluator
+        from mergemend.agent.model import Client
+
+        with closing(Client(session.config.judge_model, session)) as client:
+            return evaluator.ask(client, prompt(__package__, "evaluator"), text, self.reader, Confirmation)

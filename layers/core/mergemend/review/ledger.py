@@ -1,0 +1,98 @@
+"""What one round of a review leaves for the next, hidden in its summary."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mergemend.forges.context import Carrier
+from mergemend.forges.models import ForgeError
+from mergemend.text import markers
+from mergemend.text.plain import cut
+
+MOST_FINDINGS = 30
+_REASON_BYTES = 200
+_PATH_BYTES = 200
+
+Severity = Literal["critical", "suggestion"]
+_Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+
+
+class Finding(BaseModel):
+    severity: Severity
+    path: str = Field(max_length=4_096)
+    line: int | None = Field(default=None, ge=1, lt=10**9)
+    reason: str = Field(min_length=1, max_length=20_000)
+
+    def brief(self) -> "Finding":
+        reason = cut(" ".join(self.reason.split()), _REASON_BYTES).strip() or "?"
+        return self.model_copy(update={"path": cut(self.path, _PATH_BYTES), "reason": reason})
+
+    @property
+    def id(self) -> str:
+        """The same in every round: a ledger keeps the line at which a finding was first made."""
+        short = self.brief()
+        return "F" + hashlib.sha256(f"{short.path}\0{self.line}\0{short.reason.casefold()}".encode()).hexdigest()[:6]
+
+
+class Ledger(BaseModel):
+    round: int = Field(ge=1, lt=10**6)
+    # The head, if all of it was read and every open finding is listed, and what it was compared with.
+    head: _Commit | None = None
+    ancestor: _Commit | None = None
+    base_branch: str = Field(default="", max_length=300)
+    findings: list[Finding] = Field(default=[], max_length=MOST_FINDINGS)
+    # Written without sight of the earlier rounds, so it adds to them and does not replace them.
+    blind: bool = False
+
+
+@dataclass
+class Recovered:
+    last: Ledger | None = None
+    findings: list[Finding] = field(default_factory=list)
+    doubt: str = ""
+
+    @property
+    def next_round(self) -> int:
+        return self.last.round + 1 if self.last else 1
+
+
+def read(body: str) -> Ledger | None:
+    try:
+        return Ledger.model_validate(markers.read(body).get("ledger"))
+    except ValidationError:
+        return None
+
+
+def recover(carriers: Sequence[Carrier], current_user: Callable[[], str]) -> Recovered:
+    """Our highest round wins. Any other ledger can only add findings, and only until we have ruled on them."""
+    found = [(carrier, ledger) for carrier in carriers if (ledger := read(carrier.body))]
+    if not found:
+        return Recovered()
+    try:
+        user, doubt = current_user().lower(), ""
+    except ForgeError:
+        user, doubt = None, "mergemend could not tell which of the earlier reviews are its own"
+    own = [
+        (ledger.round, n)
+        for n, (carrier, ledger) in enumerate(found)
+        if carrier.author.lower() == user and not carrier.edited_by_another and not ledger.blind
+    ]
+    last = max(own)[1] if own else -1
+    ours = found[last][1] if own else None
+    kept = {finding.id: finding.brief() for finding in ours.findings} if ours else {}
+    for _, ledger in reversed(found[last + 1 :]):
+        for finding in ledger.findings:
+            if len(kept) < 2 * MOST_FINDINGS:
+                kept.setdefault(finding.id, finding.brief())
+    return Recovered(ours, list(kept.values()), doubt)
+
+
+def says_the_same(one: str, other: str) -> bool:
+    """Whether one text's words are mostly in the other. In Chinese, each character counts as a word."""
+    first, second = (set(re.findall(r"[a-z0-9_]{3,}|[^\W\x00-\x7f]", text.casefold())) for text in (one, other))
+    shared = len(first & second)
+    return shared > 0 and shared >= 0.8 * min(len(first), len(second)) and shared >= 0.4 * max(len(first), len(second))

@@ -1,0 +1,1 @@
+"""What `/review` does in each stage of the chain."""
