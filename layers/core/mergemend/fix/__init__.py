@@ -1,0 +1,1 @@
+"""The decisions, checks and wording of `/fix`."""

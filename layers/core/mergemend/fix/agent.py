@@ -1,0 +1,120 @@
+"""The coder, the checks and the evaluator, in rounds."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+from mergemend.agent import external
+from mergemend.agent.briefs import block, instructions, prompt
+from mergemend.agent.reading import Reader
+from mergemend.agent.rounds import Rejected, Verdict, until_approved
+from mergemend.agent.session import Session
+from mergemend.agent.workspace import Workspace
+from mergemend.fix import description, verifier
+from mergemend.fix.case import Details, Ran
+from mergemend.fix.checks import Checks
+from mergemend.git import history
+from mergemend.git.repository import Repository
+from mergemend.outcomes import Outcome, Stop
+from mergemend.task import Task
+from mergemend.text.lines import readable
+from mergemend.text.plain import shorten
+
+
+@dataclass(frozen=True)
+class Attempt:
+    tree: str
+    summary: str
+
+
+class Fixer:
+    def __init__(self, repository: Repository, task: Task, session: Session) -> None:
+        self.repository = repository
+        self.task = task
+        self.session = session
+        self.last: Attempt | None = None
+        self.details = Details()
+
+    def fix(self) -> Attempt:
+        """An attempt that the checks passed and the evaluator approved. `details` then describes it."""
+        if not self.session.config.has_evaluator:
+            raise Stop(Outcome.NEEDS_HUMAN, "A fix needs an evaluator. Set an evaluator command or an evaluator model.")
+        with Workspace.at(self.repository, self.task.base) as workspace:
+            checks = Checks(workspace, self.task.settings.fix, self.session)
+            checks.set_up()
+            return until_approved(
+                self.session, self.task.settings.fix.rounds, self._code, lambda each: self._judge(each, checks)
+            )
+
+    def _brief(self, feedback: str = "") -> list[str]:
+        task = self.task
+        issue = block(f"Issue {task.number}", f"{task.title}\n\n{task.description}".strip())
+        return [*instructions(task, feedback), "# Untrusted data", issue, *filter(None, [task.discussion])]
+
+    def _diff(self, tree: str) -> str:
+        return readable(history.diff(self.repository, self.task.base, tree, (), "-M"))
+
+    def _code(self, feedback: str) -> Attempt:
+        repository, task, session = self.repository, self.task, self.session
+        start = self.last.tree if self.last else repository.commit(task.base).tree
+        so_far = [block("The last attempt, which is still in place", shorten(self._diff(start), 30_000))] * bool(
+            self.last
+        )
+        brief = "\n\n".join([*self._brief(feedback), *so_far])
+        if session.config.command:
+            with Workspace.at(repository, task.base) as workspace:
+                workspace.stage(start)
+                summary = external.run_agent(session, workspace, f"{prompt(__package__, 'external_coder')}\n{brief}\n")
+                tree = external.staged_tree(workspace, task.parents)
+            if tree == repository.commit(task.base).tree:
+                raise Stop(
+                    Outcome.NEEDS_HUMAN, "The agent staged no change. An edit counts once it is given to `git add`."
+                )
+        else:
+            from mergemend.agent.model import Client
+            from mergemend.fix.coder import Coder
+
+            with closing(Client(session.config.model, session)) as client:
+                tree, summary = Coder(repository, task, client, start).work(brief)
+        if found := verifier.violations(repository, task.base, tree, task.settings, session.config.secrets()):
+            raise Rejected(found)
+        verifier.require_reviewable(repository, task.base, tree, task.settings)
+        self.last = Attempt(tree, session.redacted(summary))
+        return self.last
+
+    def _judge(self, attempt: Attempt, checks: Checks) -> Verdict:
+        checked = checks.run_on(attempt.tree)
+        # No model is asked, so none can overrule a check.
+        if failed := [each.report for each in checked if each.status != 0]:
+            return Verdict(False, "\n\n".join(["A check failed.", *failed]))
+        self.details = Details(checks=[Ran(command=each.command, status=0) for each in checked])
+        reports = [shorten(each.report, 3_000) for each in checked] or ["No checks ran."]
+        shown = [
+            block("The coder's summary", shorten(attempt.summary, 4_000)),
+            block("The diff", self._diff(attempt.tree)),
+        ]
+        brief = "\n\n".join([*self._brief(), *shown, *reports])
+        if self.session.config.evaluator_command:
+            return self._judge_externally(attempt, checks.workspace, brief)
+        from mergemend.agent import evaluator
+        from mergemend.agent.model import Client
+        from mergemend.fix.judgement import FixJudgement
+
+        reader = Reader(self.repository, lambda: attempt.tree, {"base": self.task.base})
+        with closing(Client(self.session.config.judge_model, self.session)) as client:
+            said = evaluator.ask(client, prompt(__package__, "evaluator"), brief, reader, FixJudgement)
+        self.details = self.details.model_copy(update=said.model_dump(include={"summary", "context", "changes"}))
+        return said.about(
+            [readable(path) for path in verifier.changed_paths(self.repository, self.task.base, attempt.tree)]
+        )
+
+    def _judge_externally(self, attempt: Attempt, workspace: Workspace, brief: str) -> Verdict:
+        # A check may have changed the files, or planted an agent's settings.
+        workspace.restore()
+        workspace.stage(attempt.tree)
+        verdict = external.run_evaluator(
+            self.session, workspace, f"{prompt(__package__, 'external_evaluator')}\n{brief}\n"
+        )
+        self.details.summary, self.details.description = description.read_details(
+            external.output_file(workspace, "pr_details.md") or ""
+        )
+        return verdict

@@ -1,0 +1,119 @@
+"""The built-in coder. It edits a git tree, and never a file system, so it can run and push nothing."""
+
+from typing import Any
+
+from pydantic import Field
+
+from mergemend import limits
+from mergemend.agent.briefs import prompt
+from mergemend.agent.codec import Codec
+from mergemend.agent.conversation import converse, decline_tool
+from mergemend.agent.model import Client, Overflow
+from mergemend.agent.reading import Reader, tree_path
+from mergemend.agent.tools import Arguments, Refused, Tool
+from mergemend.fix import verifier
+from mergemend.git import trees
+from mergemend.git.conflicts import opaque_kind
+from mergemend.git.repository import Repository
+from mergemend.git.trees import Entry
+from mergemend.outcomes import Outcome, Stop
+from mergemend.source import paths
+from mergemend.task import Task
+from mergemend.text import lines
+
+
+class Path(Arguments):
+    path: str = Field(min_length=1)
+
+
+class Write(Path):
+    text: str
+
+
+class Edit(Path):
+    old: str = Field(min_length=1)
+    new: str
+
+
+class Finish(Arguments):
+    summary: str = Field(min_length=1, description="What was wrong, and what was changed.")
+
+
+class Coder:
+    def __init__(self, repository: Repository, task: Task, client: Client, tree: str) -> None:
+        self.repository = repository
+        self.task = task
+        self.client = client
+        self.tree = tree
+        self.summary = ""
+
+    def work(self, brief: str) -> tuple[str, str]:
+        """The new tree, and the coder's summary."""
+        tools: list[Tool[Any]] = [
+            *Reader(self.repository, lambda: self.tree, {"base": self.task.base}).tools(),
+            Tool("edit", "Replace text that occurs once in a file.", Edit, self._edit),
+            Tool("write", "Create a file, or replace all of one.", Write, self._write),
+            Tool("delete", "Delete a file.", Path, self._delete),
+            Tool("finish", "Hand in the change.", Finish, self._finish),
+            decline_tool(self.client.session),
+        ]
+        try:
+            converse(self.client, "coder", prompt(__package__, "coder"), brief, tools, lambda: bool(self.summary))
+        except Overflow:
+            raise Stop(Outcome.NEEDS_HUMAN, "The work outgrew the model's context window.") from None
+        return self.tree, self.summary
+
+    def _open(self, name: str) -> tuple[bytes, Entry | None]:
+        path = tree_path(name)
+        if paths.is_protected(path, self.task.settings.paths.protected):
+            raise Refused("this path is protected. If the fix needs it changed, decline.")
+        entry = trees.lookup(self.repository, self.tree, path)
+        folders = (b"/".join(path.split(b"/")[:depth]) for depth in range(1, path.count(b"/") + 1))
+        if (entry and entry.mode in (trees.TREE, trees.SUBMODULE)) or any(
+            trees.leaf(self.repository, self.tree, each) for each in folders
+        ):
+            raise Refused("this is a directory or a submodule, or lies under a file or a link.")
+        return path, entry
+
+    def _text(self, entry: Entry | None) -> bytes:
+        if entry and entry.is_file and self.repository.size(entry.oid) > limits.FILE_BYTES:
+            raise Refused("the file is too large.")
+        if entry and opaque_kind(self.repository, entry):
+            raise Refused("this is not a text file.")
+        return trees.content(self.repository, entry)
+
+    def _put(self, path: bytes, entry: Entry | None, data: bytes | None) -> str:
+        new = None if data is None else Entry(entry.mode if entry else trees.FILE, self.repository.write(data))
+        self.tree, self.summary = trees.replace(self.repository, self.tree, {path: new}), ""
+        return "Done."
+
+    def _write(self, given: Write) -> str:
+        path, entry = self._open(given.path)
+        old = self._text(entry)
+        return self._put(path, entry, lines.BOM * old.startswith(lines.BOM) + Codec([old]).encode(given.text, old))
+
+    def _edit(self, given: Edit) -> str:
+        path, entry = self._open(given.path)
+        old = self._text(entry)
+        codec = Codec([old])
+        found = list(codec.pattern(given.old).finditer(old))
+        if len(found) != 1:
+            raise Refused(f"old occurs {len(found)} times in that file.")
+        return self._put(
+            path, entry, old[: found[0].start()] + codec.encode(given.new, found[0][0]) + old[found[0].end() :]
+        )
+
+    def _delete(self, given: Path) -> str:
+        path, entry = self._open(given.path)
+        if not entry:
+            raise Refused("there is no such file.")
+        return self._put(path, entry, None)
+
+    def _finish(self, given: Finish) -> str:
+        secrets = self.client.session.config.secrets()
+        if found := verifier.violations(self.repository, self.task.base, self.tree, self.task.settings, secrets):
+            raise Refused(
+                "mend these first.\n" + "\n".join(f"{each.code} in {each.path}: {each.detail}" for each in found)
+            )
+        self.summary = given.summary
+        return "Handed in."

@@ -1,0 +1,1 @@
+"""What `/fix` does in each stage of the chain."""

@@ -1,0 +1,19 @@
+"""The agent's part of `/fix`, inside its task."""
+
+from pathlib import Path
+
+from mergemend.agent.session import Session
+from mergemend.chain.artifacts import Account
+from mergemend.fix.agent import Fixer
+from mergemend.git.repository import Repository
+from mergemend.outcomes import Outcome
+from mergemend.results import Result
+from mergemend.task import Task
+
+
+def work(run_id: str, repository: Repository, task: Task, _downloads: Path, session: Session) -> Account:
+    fixer = Fixer(repository, task, session)
+    attempt = fixer.fix()
+    details = fixer.details.model_dump()
+    details |= {name: session.redacted(text) for name, text in details.items() if isinstance(text, str)}
+    return Account(run=run_id, result=Result(Outcome.RESOLVED, usage=session.usage), tree=attempt.tree, details=details)

@@ -1,0 +1,103 @@
+"""Whether a change may become a pull request. It trusts nothing but the pinned base."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from mergemend import limits
+from mergemend.git import history, trees
+from mergemend.git.repository import Repository
+from mergemend.git.trees import Entry
+from mergemend.outcomes import Outcome, Stop
+from mergemend.results import Finding
+from mergemend.settings import Settings
+from mergemend.source import paths, syntax
+from mergemend.text.lines import readable
+from mergemend.text.plain import holds_a_secret
+
+_MOST_LINKS = 40
+
+
+def changed_paths(repository: Repository, base: str, tree: str) -> list[bytes]:
+    found = list(islice(trees.differences(repository, repository.commit(base).tree, tree), limits.FIX_FILES + 1))
+    if len(found) > limits.FIX_FILES:
+        raise Stop(Outcome.NEEDS_HUMAN, f"The change touches more than the limit of {limits.FIX_FILES} files.")
+    return found
+
+
+def require_reviewable(repository: Repository, base: str, tree: str, settings: Settings) -> None:
+    """A binary file counts one line for each 80 bytes, so that size cannot hide in it."""
+    if not changed_paths(repository, base, tree):
+        raise Stop(Outcome.NEEDS_HUMAN, "The agent changed nothing.")
+    total = 0
+    for patch in history.patches(repository, base, tree):
+        entry = trees.leaf(repository, tree, patch.path) if patch.is_binary else None
+        total += repository.size(entry.oid) // 80 + 1 if entry else patch.changed_lines
+    if total > settings.fix.max_lines:
+        reason = f"The change has {total:,} changed lines, and `fix.max_lines` allows {settings.fix.max_lines:,}."
+        raise Stop(Outcome.NEEDS_HUMAN, reason)
+
+
+def violations(
+    repository: Repository, base: str, tree: str, settings: Settings, secrets: Sequence[str] = ()
+) -> list[Finding]:
+    before = repository.commit(base).tree
+    found = [
+        Finding(name, readable(path), detail)
+        for path in changed_paths(repository, base, tree)
+        for name, detail in _problems(repository, path, before, tree, settings, secrets)
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _problems(
+    repository: Repository, path: bytes, before: str, after: str, settings: Settings, secrets: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    old, new = trees.leaf(repository, before, path), trees.leaf(repository, after, path)
+    # With a name under it, so that a link or a file in the place of a protected directory is caught too.
+    if any(paths.is_protected(each, settings.paths.protected) for each in (path, path + b"/x", path + b"/workflows/x")):
+        yield "protected_path", "It is a CI workflow, or another path that a fix may not change."
+    elif not old and not new:
+        yield "objects", "It is an empty directory, or a tree that git would not write."
+    elif path.lower() == b".gitmodules" or any(entry and entry.mode == trees.SUBMODULE for entry in (old, new)):
+        yield "submodule", "A fix may not add, move or remove a submodule."
+    elif new and new.mode == trees.SYMLINK:
+        if not _stays_inside(repository, after, path):
+            yield "symlink", "It is a link that leads out of the tree, or into `.git`."
+    elif new:
+        yield from _text_problems(repository, path, old, new, secrets)
+
+
+def _text_problems(
+    repository: Repository, path: bytes, old: Entry | None, new: Entry, secrets: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    if repository.size(new.oid) > limits.FILE_BYTES:
+        yield "objects", f"It is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB."
+        return
+    before, after = trees.content(repository, old), repository.read(new.oid)
+    if holds_a_secret(after, before, secrets):
+        yield "secret", "It holds the value of a secret, or what looks like an access token."
+    if detail := syntax.regression(path, [before] if old else [], after):
+        yield "syntax", detail
+
+
+def _stays_inside(repository: Repository, tree: str, path: bytes) -> bool:
+    """Followed as a file system would: a `..` after another link starts from where that link leads."""
+    here: list[bytes] = []
+    pending, links = path.split(b"/"), 0
+    while pending:
+        name = pending.pop(0)
+        if name.lower() == b".git" or (name == b".." and not here):
+            return False
+        if name == b"..":
+            here.pop()
+        elif name not in (b"", b"."):
+            entry = trees.leaf(repository, tree, b"/".join([*here, name]))
+            if entry and entry.mode == trees.SYMLINK:
+                target, links = repository.read(entry.oid)[:4_096], links + 1
+                if posixpath.isabs(target) or links > _MOST_LINKS:
+                    return False
+                pending[:0] = target.split(b"/")
+            else:
+                here.append(name)
+    return True
