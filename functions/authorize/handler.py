@@ -1,0 +1,4 @@
+from mergemend.stages.authorize import authorize
+from mergemend.stages.handlers import stage
+
+handler = stage("authorize", authorize)

@@ -1,0 +1,4 @@
+from mergemend.stages.handlers import stage
+from mergemend.stages.lock import lock
+
+handler = stage("lock", lock)

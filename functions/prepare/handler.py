@@ -1,0 +1,3 @@
+from mergemend.stages.handlers import stage
+
+handler = stage("prepare")

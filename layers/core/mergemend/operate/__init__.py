@@ -1,0 +1,1 @@
+"""Working with a deployed stack from an operator's machine."""

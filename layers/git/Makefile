@@ -1,0 +1,2 @@
+build-GitLayer:
+	sh build.sh "$(ARTIFACTS_DIR)"
