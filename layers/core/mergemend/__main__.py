@@ -1,0 +1,3 @@
+from mergemend.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The embedded stack. Nothing that is deployed imports it."""

@@ -1,0 +1,112 @@
+"""AWS on loopback: moto, behind a router that answers for Lambda and for the HTTP API."""
+
+import base64
+import json
+import logging
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import boto3
+import urllib3
+from werkzeug import Request, Response
+
+from mergemend.local.application import REGION, function_arn
+from mergemend.local.functions import FunctionError, Runtime
+from mergemend.local.server import Server
+
+# What a handler needs to find its programs and to reach a forge.
+_INHERITED = re.compile(r"(?i)PATH|LANG|LC_\w+|TMPDIR|PYTHONPATH|LD_LIBRARY_PATH|\w*SSL_C\w+|\w+_CA_BUNDLE|HTTPS_PROXY")
+_INVOCATION = re.compile(r"/2015-03-31/functions/(?:arn:.*:function:)?([\w-]+)(:[\w$]+)?/invocations")
+
+
+class Invocable(Protocol):
+    def invoke(self, event: Any, arn: str, /) -> Any: ...
+
+
+class Cloud:
+    """One in a process, because moto's state and settings are global. It can hold many deployments."""
+
+    def __init__(self, log: Path, port: int = 0) -> None:
+        self.user_environment = dict(os.environ)
+        self.functions: dict[str, Invocable] = {}
+        self.log = log.open("ab", buffering=0)
+        self._folder = tempfile.TemporaryDirectory(prefix="mergemend-")
+        self._atomic = threading.Lock()
+        self.server = Server(self._route, port)
+        direct = ",".join(
+            filter(None, ["127.0.0.1", "localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")])
+        )
+        self.inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+        self.inherited |= {"NO_PROXY": direct, "no_proxy": direct, "AWS_EC2_METADATA_DISABLED": "true"}
+        self.variables = self.inherited | {
+            **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "embedded"),
+            **dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), os.devnull),
+            "AWS_DEFAULT_REGION": REGION,
+            "AWS_ENDPOINT_URL": self.server.url,
+        }
+        # The user's own AWS settings must not lead this process, or moto's engine in it, to a real account.
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            del os.environ[name]
+        os.environ.update(self.variables, MOTO_PORT=str(self.server.port))
+        self.runtime = Runtime(Path(self._folder.name), self.variables | {"TMPDIR": self._folder.name}, self.log)
+        self.client = cache(boto3.Session().client)
+        self._start_moto()
+
+    def _start_moto(self) -> None:
+        from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+
+        logging.getLogger("moto").setLevel(logging.CRITICAL)
+        self._moto = DomainDispatcherApplication(create_backend_app)
+        config = {"stepfunctions": {"execute_state_machine": True}}
+        urllib3.request("POST", f"{self.server.url}/moto-api/config", json=config)
+
+    def close(self) -> None:
+        self.runtime.close()
+        self.server.close()
+        self.log.close()
+        self._folder.cleanup()
+        os.environ.clear()
+        os.environ.update(self.user_environment)
+
+    def _route(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request = Request(environ)
+        if found := _INVOCATION.fullmatch(request.path):
+            return self._invoke(found[1], found[2] or "", json.loads(request.get_data() or "{}"))(
+                environ, start_response
+            )
+        if found := re.fullmatch(r"/_api/([\w-]+)(/.*)", request.path):
+            return self._gateway(found[1], found[2], request)(environ, start_response)
+        if request.headers.get("X-Amz-Target", "").startswith(("DynamoDB", "AWSStepFunctions.StartExecution")):
+            # A conditional write, and the claim of an execution's name, are atomic on AWS and not in moto.
+            with self._atomic:
+                return list(self._moto(environ, start_response))
+        reply: Iterable[bytes] = self._moto(environ, start_response)
+        return reply
+
+    def _invoke(self, name: str, qualifier: str, event: Any) -> Response:
+        try:
+            return Response(json.dumps(self.functions[name].invoke(event, function_arn(name) + qualifier)))
+        except FunctionError as error:
+            return Response(json.dumps(error.payload), headers={"X-Amz-Function-Error": "Unhandled"})
+
+    def _gateway(self, function: str, path: str, request: Request) -> Response:
+        """Payload format 2.0 of an HTTP API."""
+        event = {
+            "version": "2.0",
+            "rawPath": path,
+            "headers": {name.lower(): value for name, value in request.headers},
+            "body": base64.b64encode(request.get_data()).decode(),
+            "isBase64Encoded": True,
+        }
+        try:
+            reply = self.functions[function].invoke(event, function_arn(function))
+        except FunctionError:
+            return Response('{"message":"Internal Server Error"}', 500)
+        return Response(reply["body"], reply["statusCode"], reply["headers"])

@@ -1,0 +1,90 @@
+"""The stack of template.yaml, made in the embedded cloud."""
+
+import contextlib
+import json
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from mergemend.chain.artifacts import TRANSCRIPT
+from mergemend.local.application import ACCOUNT, FUNCTION, Application, function_arn
+from mergemend.local.cloud import Cloud
+from mergemend.local.functions import Function, FunctionError
+from mergemend.local.tasks import Tasks
+from mergemend.operate.stack import Stack
+
+
+class Deployment(Stack):
+    def __init__(
+        self,
+        cloud: Cloud,
+        name: str,
+        parameters: Mapping[str, object],
+        task_variables: Mapping[str, str],
+        function_variables: Mapping[str, str] | None = None,
+    ) -> None:
+        """`task_variables` stand for what ECS gives a task besides the template: its role and its secret."""
+        self.cloud = cloud
+        self.application = application = Application(name, parameters)
+        self.task_variables = dict(task_variables)
+        self._make_storage()
+        for logical in application.of_type(FUNCTION):
+            function = application.function(logical)
+            function["Environment"] = {**(function_variables or {}), **function["Environment"]}
+            cloud.functions[application.physical(logical)] = Function(cloud.runtime, function)
+        self._make_state_machine()
+        outputs = {key: application.resolve({"Ref": key}) for key in ("StateMachine", "Bucket", "Table")}
+        outputs["WebhookUrl"] = f"{cloud.server.url}/_api/{application.physical('WebhookFunction')}/webhook/github"
+        outputs["GitLabWebhookUrl"] = outputs["WebhookUrl"].removesuffix("github") + "gitlab"
+        super().__init__(cloud.client, outputs | application.created, application.parameters)
+
+    def _make_storage(self) -> None:
+        application, client = self.application, self.cloud.client
+        client("s3").create_bucket(Bucket=application.physical("Bucket"))
+        table = application.properties("Table")
+        del table["TimeToLiveSpecification"]
+        client("dynamodb").create_table(TableName=application.physical("Table"), **table)
+        for logical in application.of_type("AWS::SecretsManager::Secret"):
+            wanted, value = application.properties(logical)["GenerateSecretString"], secrets.token_hex(24)
+            if "GenerateStringKey" in wanted:
+                value = json.dumps(json.loads(wanted["SecretStringTemplate"]) | {wanted["GenerateStringKey"]: value})
+            made = client("secretsmanager").create_secret(Name=application.physical(logical), SecretString=value)
+            application.created[logical] = made["ARN"]
+
+    def _make_state_machine(self) -> None:
+        application = self.application
+        definition, stand_in = application.definition(), application.physical("AgentTask")
+        agent = definition["States"]["Agent"]
+        agent["Resource"] = function_arn(stand_in)
+        self.tasks = self.cloud.functions[stand_in] = Tasks(
+            self._task_environment, agent["TimeoutSeconds"], self.cloud.log
+        )
+        self.cloud.client("stepfunctions").create_state_machine(
+            name=application.physical("StateMachine"),
+            definition=json.dumps(definition),
+            roleArn=f"arn:aws:iam::{ACCOUNT}:role/{application.physical('StateMachine')}",
+        )
+
+    def _task_environment(self) -> dict[str, str]:
+        (container,) = self.application.properties("AgentTask")["ContainerDefinitions"]
+        declared = {each["Name"]: each["Value"] for each in container["Environment"] if each["Value"]}
+        return self.cloud.inherited | self.task_variables | declared
+
+    def transcripts(self) -> list[bytes]:
+        """The bucket is in memory, so these have to be taken out of it to outlive the run."""
+        s3, bucket = self.client("s3"), self.outputs["Bucket"]
+        keys = (each["Key"] for each in s3.list_objects_v2(Bucket=bucket, Prefix="agent/").get("Contents", []))
+        return [s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys if key.endswith(TRANSCRIPT.name)]
+
+    def ended(self, execution: Mapping[str, Any]) -> None:
+        """What ECS and the template's EventBridge rule do when an execution ends."""
+        self.tasks.stop(execution["name"])
+        rule = self.application.properties("AbruptEndings")
+        if execution["status"] not in rule["EventPattern"]["detail"]["status"]:
+            return
+        detail = {key: execution.get(key) for key in ("name", "status", "input", "error", "cause")}
+        detail["startDate"] = int(execution["startDate"].timestamp() * 1000)
+        event = {"detail-type": rule["EventPattern"]["detail-type"][0], "detail": detail}
+        for target in rule["Targets"]:
+            with contextlib.suppress(FunctionError):
+                self.cloud.functions[target["Arn"].rpartition(":")[2]].invoke(event, target["Arn"])

@@ -1,0 +1,1 @@
+"""A stateful forge on loopback, over real git repositories."""
