@@ -1,0 +1,210 @@
+"""The embedded stack, with a short way to open a pull request and to comment on it."""
+
+import json
+import os
+import shlex
+from itertools import count
+from unittest import mock
+
+import urllib3
+from moto.stepfunctions.parser.asl.utils.boto_client import boto_client_for
+
+from mergemend.forges.address import Address
+from mergemend.forges.github.credentials import APP_PERMISSIONS
+from mergemend.local import bot
+from mergemend.local.cloud import Cloud
+from mergemend.local.deployment import Deployment
+from mergemend.local.forge.github import GitHubServer
+from mergemend.local.forge.gitlab import GitLabServer
+from mergemend.local.forge.state import Comment, Token
+from mergemend.text import markers
+from support.aone import AoneServer
+from support.repos import BY_RULES, Repo
+from support.schema import Schema
+from support.tap import Tap
+
+# Keeps both sides of every hunk, and notes that it ran.
+KEEP_BOTH = """
+for f in $(git diff --name-only --diff-filter=U); do
+  grep -v '^[<=>]\\{7\\}' "$f" > "$HOME/kept"; cat "$HOME/kept" > "$f"; git add "$f"
+done
+echo 'Both lines are kept.' > "$MERGEMEND_OUTPUT/summary.md"
+"""
+_ENGINE_CLIENT = "moto.stepfunctions.parser.asl.component.state.exec.state_task.lambda_eval_utils.boto_client_for"
+
+
+class World:
+    def __init__(self, folder, model):
+        self.folder, self.model, self._names = folder, model, count()
+        self.cloud, self.forge, self.schema = Cloud(folder / "functions.log"), GitHubServer(), Schema()
+        # moto makes a new client for every state, which is a good part of a run's time.
+        client = boto_client_for("us-east-1", "lambda")
+        self._patch = mock.patch(_ENGINE_CLIENT, return_value=client)
+        self._patch.start()
+        self.github, self.aws = Tap(self.forge.server, self.schema.exchange), Tap(self.cloud.server)
+        self.forges = {"github": self.forge, "gitlab": GitLabServer(), "aone": AoneServer(folder / "aone")}
+        self.taps = {kind: Tap(forge.server) for kind, forge in self.forges.items() if kind != "github"}
+        self.taps["github"] = self.github
+        self.tokens = {kind: forge.grant(Token(forge.user("mergemend"))) for kind, forge in self.forges.items()}
+        aone = self.forges["aone"]
+        self.aone_login = {
+            "PATH": f"{aone.folder}:{os.environ['PATH']}",
+            "GIT_CONFIG_GLOBAL": str(aone.folder / "gitconfig"),
+        }
+        self._usual = self.deploy(AgentCommand="true", MaxDailyModelRuns=1000)
+        self._usual_app = self.app
+
+    def close(self):
+        self._patch.stop()
+        for forge in self.forges.values():
+            forge.server.close()
+        self.cloud.close()
+
+    def reset(self):
+        self.stack, self.app = self._usual, self._usual_app
+        self.app.permissions = dict(APP_PERMISSIONS)
+        for part in (*self.taps.values(), self.aws, self.model):
+            part.reset()
+        self.use_agent()
+        self.stack.application.parameters["AllowChecks"] = "true"
+
+    def deploy(self, secret=None, **parameters):
+        """A stack of its own, for a test that needs other parameters or another forge secret."""
+        parameters = {
+            "AllowedRepositories": "acme/*, *:acme/*",
+            "GitHubUrl": self.forge.url,
+            "GitLabUrl": self.forges["gitlab"].url,
+        } | parameters
+        aone = self.aone_login | {"MERGEMEND_AONE_URL": self.forges["aone"].url}
+        variables = self.model.environment | dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "task-role")
+        self.stack = Deployment(self.cloud, f"test{next(self._names)}", parameters, variables, aone)
+        self.app = bot.install_app(self.forge, self.stack)
+        github = {} if "token" in (secret or {}) else json.loads(self.stack.secret("ForgeSecret"))["github"]
+        whole = {"github": github | (secret or {}), "gitlab": {"token": self.tokens["gitlab"].value}}
+        self.stack.store_secret("ForgeSecret", json.dumps(whole))
+        return self.stack
+
+    def use_agent(self, script=KEEP_BOTH, evaluator=""):
+        commands = (shlex.join(["sh", "-ec", each]) if each else "" for each in (script, evaluator))
+        self.stack.application.parameters.update(
+            zip(("AgentCommand", "EvaluatorCommand"), commands, strict=True), Model=""
+        )
+
+    def use_model(self, name="openai:scripted"):
+        self.stack.application.parameters.update(AgentCommand="", EvaluatorCommand="", Model=name)
+
+    @property
+    def agent_runs(self):
+        return self.aws.count("agenttask/invocations")
+
+    def project(self, owner="acme", on="github"):
+        repo, forge = Repo(self.folder / f"r{next(self._names)}.git", bare=True), self.forges[on]
+        project = forge.add_project(f"{owner}{'/team' * (on != 'github')}/{repo.path.stem}", repo.path)
+        project.members |= {forge.user(login).login: "write" for login in ("maintainer", "mergemend")}
+        return project, repo
+
+    def pull(self, sides=BY_RULES, settings=None, branch="pr", fork=None, author="author", owner="acme", on="github"):
+        project, repo = self.project(owner, on)
+        ancestor, head, base = sides
+        repo.diverge(ancestor | ({".mergemend.toml": settings} if settings else {}), head, base)
+        source, head_repo = self.project(fork, on) if fork else (project, repo)
+        if fork:
+            source.members.clear()
+            head_repo.git("fetch", "-q", repo.path, f"pr:{branch}")
+            repo.git("branch", "-D", "pr")
+        elif branch != "pr":
+            repo.git("branch", "-m", "pr", branch)
+        pull = project.open_pull(self.forges[on].user(author), "The title", branch, source)
+        pull.maintainer_can_modify = bool(fork)
+        return Thread(self, on, project, pull, repo, head_repo)
+
+    def issue(self, files, title, body="", author="maintainer", on="github"):
+        project, repo = self.project(on=on)
+        repo.diverge(files, {}, {})
+        return Thread(self, on, project, project.open_issue(self.forges[on].user(author), title, body), repo, repo)
+
+    def follow(self, name, pause=0.2):
+        execution = self.stack.follow(name, longest_pause=pause)
+        # moto's `States.ALL` catches this, and AWS's does not.
+        assert "States.Runtime" not in str(execution.history)
+        return execution
+
+    def by_hand(self, given):
+        return self.follow(self.stack.start(given))
+
+    def held_leases(self, run):
+        items = self.stack.client("dynamodb").scan(TableName=self.stack.outputs["Table"])["Items"]
+        return [item["id"]["S"] for item in items if item.get("holder", {}).get("S") == run]
+
+    def objects(self, prefix=""):
+        s3, bucket = self.stack.client("s3"), self.stack.outputs["Bucket"]
+        keys = [each["Key"] for each in s3.list_objects_v2(Bucket=bucket, Prefix=prefix).get("Contents", [])]
+        return {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+
+
+class Thread:
+    """A pull request or an issue, with its repository."""
+
+    def __init__(self, world, kind, project, pull, repo, head_repo):
+        self.world, self.project, self.pull, self.repo, self.head_repo = world, project, pull, repo, head_repo
+        self.kind, self.forge, self.tap = kind, world.forges[kind], world.taps[kind]
+        self.head, self.base = repo.head, repo.base
+        self.url = Address(kind, self.forge.url, project.name, pull.number).link
+        self._prefix = "GitLab" * (kind == "gitlab")
+
+    def say(self, text, by="someone", **more):
+        self.pull.comments.append(Comment(self.forge.user(by), text, **more))
+        return self.pull.comments[-1]
+
+    def delivery(self, text="@mergemend /resolve", by="maintainer"):
+        secret = self.world.stack.secret(f"{self._prefix}WebhookSecret")
+        body, headers = self.forge.delivery(self.project, self.pull, self.say(text, by), secret)
+        if self.kind == "github":
+            self.world.schema.webhook(body)
+        return body, headers
+
+    def deliver(self, body, headers):
+        url = self.world.stack.outputs[f"{self._prefix}WebhookUrl"]
+        return urllib3.request("POST", url, body=body, headers=headers, timeout=60)
+
+    def start(self, *comment, **who):
+        if self.kind == "aone":
+            self.run = self.world.stack.start(
+                {"command": "review", "forge": "aone", "repository": self.project.name, "number": 1}
+            )
+        else:
+            self.run = self.deliver(*self.delivery(*comment, **who)).json()["run"]
+        return self.run
+
+    def ask(self, *comment, **who):
+        self.execution = self.world.follow(self.start(*comment, **who))
+        return self.execution.result
+
+    def push(self, files, **more):
+        """As the author."""
+        return self.head_repo.commit(self.pull.head_branch, files, **more)
+
+    @property
+    def tip(self):
+        return self.head_repo.rev(f"refs/heads/{self.pull.head_branch}")
+
+    def file(self, path):
+        return self.head_repo.show(self.tip, path)
+
+    @property
+    def pushes(self):
+        projects = {id(each): each for each in (self.project, getattr(self.pull, "source", None)) if each}.values()
+        return [oid for each in projects for ref, oid in each.pushes if ref.startswith("refs/heads/")]
+
+    @property
+    def replies(self):
+        posts = [*self.pull.comments, *getattr(self.pull, "reviews", [])]
+        return [each.body for each in posts if markers.read(each.body) and not each.path]
+
+    @property
+    def reply(self):
+        """The one result comment of the last run."""
+        (found,) = (
+            body for body in self.replies if markers.read(body)["run"] == self.run and "outcome" in markers.read(body)
+        )
+        return found
