@@ -1,0 +1,112 @@
+"""The chain against the plain two-job way, on one server in one run: time, bytes and memory. Linux only.
+
+With no clone, it generates a repository of 100,000 files.
+"""
+
+import argparse
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import corpus
+from support.repos import FOR_AGENT, Repo
+from support.world import KEEP_BOTH
+
+from mergemend.agent.config import AgentConfig
+from mergemend.git.checkout import Checkout
+from mergemend.local import demo
+from mergemend.local.forge.state import Token
+
+BASELINE = f"""
+git clone -q -b pr "$URL" first; cd first
+git merge -q origin/main >/dev/null || true
+{KEEP_BOTH}
+git commit -qm merge; git bundle create -q ../merge.bundle HEAD ^origin/pr ^origin/main; cd ..
+git clone -q -b pr "$URL" second; cd second
+git fetch -q ../merge.bundle HEAD
+git diff --name-only HEAD FETCH_HEAD >/dev/null
+git push -q origin FETCH_HEAD:refs/heads/baseline
+"""
+
+
+def resident(pid):
+    """Bytes of a process and all its descendants, with shared pages counted in each."""
+    with contextlib.suppress(OSError):
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        children = [
+            child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
+        ]
+        return own + sum(map(resident, children))
+    return 0
+
+
+@contextlib.contextmanager
+def peaks(stack):
+    found, done = defaultdict(int), threading.Event()
+
+    def sample():
+        while not done.wait(0.02):
+            workers = [(worker.stage, worker.pid) for worker in list(stack.cloud.runtime.workers)]
+            for stage, pid in [*workers, *(("agent", task.pid) for task in list(stack.tasks.running))]:
+                found[stage] = max(found[stage], resident(pid))
+
+    threading.Thread(target=sample, daemon=True).start()
+    yield found
+    done.set()
+
+
+def generated(folder):
+    files = {f"d{n // 100}/f{n}.txt": f"file {n}\n" * 20 for n in range(100_000)}
+    return Repo(folder, bare=True).diverge(FOR_AGENT[0] | files, *FOR_AGENT[1:]).path, "pr", "main"
+
+
+def compare(folder, clone, head, base):
+    checkout = Checkout(clone)
+    title = demo.make_origin(folder / "origin.git", demo.Source(checkout, checkout.commit(head), checkout.commit(base)))
+    # As a forge keeps it: one pack of what the branches reach, with a bitmap.
+    subprocess.run(["git", "repack", "-adbq"], cwd=folder / "origin.git", check=True)
+    with demo.started(folder, AgentConfig(command=("sh", "-c", KEEP_BOTH))) as running:
+        project = running.project
+        token = running.forge.grant(Token(running.forge.user(demo.MAINTAINER), scopes=("repo", "workflow")))
+        url = running.forge.url.replace("//", f"//x:{token.value}@")
+        who = {f"GIT_{role}_{key}": "baseline" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
+        variables = (
+            os.environ
+            | who
+            | {"URL": f"{url}/{project.name}.git", "HOME": str(folder), "MERGEMEND_OUTPUT": str(folder)}
+        )
+        started = time.perf_counter()
+        subprocess.run(["sh", "-ec", BASELINE], cwd=folder, env=variables, check=True)
+        plain_seconds, plain_bytes, project.bytes_sent = time.perf_counter() - started, project.bytes_sent, 0
+        pull = project.open_pull(running.forge.user("author"), title, "pr")
+        with peaks(running.deployment) as memory:
+            execution = running.comment(pull, "@mergemend /resolve", None)
+    taken, sent = execution.seconds, project.bytes_sent
+    print(f"{execution.result.outcome} in {taken:.1f} s against {plain_seconds:.1f} s: {plain_seconds / taken:.1f}x")
+    print(f"{sent / 1e6:.1f} MB against {plain_bytes / 1e6:.0f} MB: 1/{plain_bytes / sent:.1f}")
+    for state, seconds in execution.state_seconds.items():
+        if state.lower() in memory:
+            print(f"  {state:10}{seconds:6.2f} s{memory[state.lower()] / 2**20:6.0f} MB")
+
+
+def import_time(modules):
+    code = f"import time; t = time.perf_counter(); import {modules}; print(time.perf_counter() - t)"
+    return float(subprocess.check_output([sys.executable, "-c", code]))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", nargs="*", metavar="CLONE HEAD BASE")
+    case = parser.parse_args().case
+    pairs = [(import_time("mergemend.stages.webhook"), import_time("boto3, aws_lambda_powertools")) for _ in range(15)]
+    own, floor = (corpus.percentile(each, 0.5) for each in zip(*pairs, strict=True))
+    print(f"The webhook imports in {own * 1000:.0f} ms against {floor * 1000:.0f} ms: {own / floor:.2f}x")
+    with tempfile.TemporaryDirectory() as name:
+        clone, head, base = case or generated(Path(name, "source"))
+        compare(Path(name), Path(clone), head, base)
