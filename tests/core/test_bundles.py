@@ -1,4 +1,4 @@
-"""An agent's bundle is hostile input."""
+"""The repository on its way between stages, and an agent's bundle, which is hostile input."""
 
 import hashlib
 import resource
@@ -78,3 +78,30 @@ def test_a_malformed_tree_fails_gits_strict_checks(repo, tmp_path, mode, name):
         bundle.write_candidate(agent, tree, parents, path)
     with Repository.scratch(lender) as verifier, pytest.raises(bundle.BadBundle, match="object checks"):
         bundle.read_candidate(verifier, path, parents)
+
+
+def handed_on(repo, folder):
+    folder.mkdir()
+    with Repository.scratch(Checkout(repo.path).lender) as prepare:
+        bundle.write_repository(prepare, repo.head, repo.base, folder / "bundle", folder / "index")
+    return folder / "bundle", folder / "index"
+
+
+def test_the_repository_arrives_whole_and_git_itself_reads_the_bundle(repo, tmp_path):
+    path, index = handed_on(repo.diverge(*FOR_AGENT), tmp_path / "sent")
+    with Repository.scratch() as stage, Repository.scratch() as plain:
+        bundle.read_repository(stage, path, index)
+        plain.run("bundle", "unbundle", path)
+        for repository in (stage, plain):
+            repository.run("fsck", "--full", repo.head, repo.base)
+            assert repository.merge_bases(repo.head, repo.base) == [repo.rev("pr^")]
+
+
+def test_a_repository_that_is_cut_short_or_has_another_index_is_refused(repo, tmp_path):
+    path, index = handed_on(repo.diverge(*FOR_AGENT), tmp_path / "first")
+    repo.commit("later", {"new.txt": "new\n"}, ["pr"])
+    other, other_index = handed_on(repo, tmp_path / "second")
+    other.write_bytes(other.read_bytes()[:-30])
+    for pair in ((path, other_index), (other, other_index), (other, index)):
+        with Repository.scratch() as stage, pytest.raises(bundle.BadBundle, match="its index"):
+            bundle.read_repository(stage, *pair)

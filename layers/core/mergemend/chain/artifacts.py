@@ -22,6 +22,7 @@ class File:
 
 
 REPOSITORY = File("input", "repository.bundle")
+INDEX = File("input", "repository.idx")
 BACKGROUND = File("input", "background.json")
 DRAFT = File("rules", "draft.json")
 CANDIDATE = File("agent", "candidate.bundle", limits.CANDIDATE_BYTES)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mergemend import settings
-from mergemend.chain.artifacts import REPOSITORY, Assignment
+from mergemend.chain.artifacts import INDEX, REPOSITORY, Assignment
 from mergemend.chain.environment import Agent, Environment
 from mergemend.chain.run import Pinned, Run, Signing
 from mergemend.chain.store import Store
@@ -115,6 +115,6 @@ def pin(forge: Forge, pull: PullRequest, base: str) -> Pinned:
 def hand_on(run: Run, repository: Repository, task: Task) -> None:
     store = Store(run)
     repository.deadline = None
-    with store.writing(REPOSITORY) as path:
-        bundle.write_repository(repository, task.head, task.base, path)
+    with store.writing(REPOSITORY) as path, store.writing(INDEX) as index:
+        bundle.write_repository(repository, task.head, task.base, path, index)
     store.put(Assignment(task=task))

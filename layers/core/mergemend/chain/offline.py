@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from mergemend import limits
 from mergemend.chain import comments
-from mergemend.chain.artifacts import CANDIDATE, FORK_PACK, PACK, REPOSITORY, Account, Assignment, Verified
+from mergemend.chain.artifacts import CANDIDATE, FORK_PACK, INDEX, PACK, REPOSITORY, Account, Assignment, Verified
 from mergemend.chain.run import Run
 from mergemend.chain.store import Missing, Store, TooLarge
 from mergemend.git import bundle
@@ -36,8 +36,8 @@ Details = TypeVar("Details", bound=BaseModel)
 @contextmanager
 def inputs(store: Store) -> Iterator[tuple[Repository, Task]]:
     with Repository.scratch() as repository:
-        with store.reading(REPOSITORY) as path:
-            bundle.read_repository(repository, path)
+        with store.reading(REPOSITORY) as path, store.reading(INDEX) as index:
+            bundle.read_repository(repository, path, index)
         yield repository, store.get(Assignment).task
 
 

@@ -1,6 +1,8 @@
 """Git objects in transit between stages."""
 
+import os
 import re
+import shutil
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +13,7 @@ from mergemend.git.process import GitError
 from mergemend.git.repository import Commit, Repository
 
 _CHUNK = 64 * 1024
+_CHECKSUM = 20
 _OFFSET_DELTA, _REF_DELTA = 6, 7
 _CANDIDATE_HEADER = re.compile(rb"# v2 git bundle\n((?:-[0-9a-f]{40}[^\n]*\n)*)([0-9a-f]{40}) [^\n]+\n\n")
 
@@ -19,20 +22,33 @@ class BadBundle(Exception):
     pass
 
 
-def write_repository(repository: Repository, head: str, base: str, path: Path) -> None:
-    """Everything that was fetched. `git bundle create` cannot do this for a repository that lacks old trees."""
+def write_repository(repository: Repository, head: str, base: str, path: Path, index: Path) -> None:
+    """Everything that was fetched. `git bundle create` cannot do this for a repository that lacks old trees.
+
+    The pack's index goes with it. To build one, each reader would have to inflate and hash every object.
+    """
     oids = repository.run("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
-    with path.open("wb", buffering=0) as out:
+    # The deltas that the server chose are reused, and no time goes on looking for more.
+    (name,) = repository.words("pack-objects", "-q", "--window=0", "--delta-base-offset", "bundled", stdin=oids)
+    pack = repository.path / f"bundled-{name}.pack"
+    with pack.open("rb") as source, path.open("wb") as out:
         out.write(f"# v3 git bundle\n@filter=tree:0\n{head} refs/heads/head\n{base} refs/heads/base\n\n".encode())
-        # The deltas that the server chose are reused, and no time goes on looking for more.
-        repository.run("pack-objects", "-q", "--stdout", "--window=0", "--delta-base-offset", stdin=oids, stdout=out)
+        shutil.copyfileobj(source, out, limits.MIB)
+    shutil.copyfile(pack.with_suffix(".idx"), index)
+    pack.unlink()
 
 
-def read_repository(repository: Repository, path: Path) -> None:
+def read_repository(repository: Repository, path: Path, index: Path) -> None:
     """Not checked strictly: this is the forge's own history, and real histories fail `git fsck`."""
-    with path.open("rb", buffering=0) as source:
+    listed, pack = index.read_bytes(), repository.path / "objects/pack/pack-input.pack"
+    with path.open("rb") as source, pack.open("w+b") as out:
         source.seek(source.read(1024).index(b"\n\nPACK") + 2)
-        repository.run("index-pack", "--stdin", stdin=source)
+        shutil.copyfileobj(source, out, limits.MIB)
+        out.seek(-_CHECKSUM, os.SEEK_END)
+        # An index ends with its pack's checksum and then its own. Git would only say that objects are missing.
+        if out.read() != listed[-2 * _CHECKSUM : -_CHECKSUM]:
+            raise BadBundle("the repository's bundle is not the one that its index describes")
+    pack.with_suffix(".idx").write_bytes(listed)
 
 
 def write_pack(repository: Repository, tips: Iterable[str], known: Iterable[str], out: IO[bytes]) -> None:

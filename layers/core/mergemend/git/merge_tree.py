@@ -79,8 +79,8 @@ def require_few_conflicts(automatic: Automatic) -> None:
 
 def on_ancestor(repository: Repository, ancestor_tree: str, head: str, base: str) -> tuple[str, str]:
     """Stand-ins for two commits whose only merge base has the given tree. Git 2.39 has no `--merge-base`."""
-    root = repository.write_commit(ancestor_tree, [])
+    root = repository.write_commit(ancestor_tree, [], when=0)
     return (
-        repository.write_commit(repository.commit(head).tree, [root], "head"),
-        repository.write_commit(repository.commit(base).tree, [root], "base"),
+        repository.write_commit(repository.commit(head).tree, [root], "head", when=0),
+        repository.write_commit(repository.commit(base).tree, [root], "base", when=0),
     )

@@ -119,8 +119,9 @@ class Repository:
         return Commit(oid, header[0][1].decode(), parents)
 
     def write_commit(
-        self, tree: str, parents: Sequence[str], message: str = "", who: Identity | None = None, when: int = 0
+        self, tree: str, parents: Sequence[str], message: str = "", who: Identity | None = None, when: int | None = None
     ) -> str:
+        """Dated now by default. From a commit that is older than its parents, git walks the whole history."""
         links = [word for parent in parents for word in ("-p", parent)]
         environment = (who or Identity()).environment(when)
         return self.run("commit-tree", tree, *links, stdin=message.encode(), environment=environment).decode().strip()

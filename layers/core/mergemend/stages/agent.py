@@ -14,7 +14,7 @@ from mergemend import limits
 from mergemend.agent import config
 from mergemend.agent.rounds import stopped
 from mergemend.agent.session import Session
-from mergemend.chain.artifacts import CANDIDATE, REPOSITORY, TRANSCRIPT, Account, Assignment, Manifest, Upload
+from mergemend.chain.artifacts import CANDIDATE, INDEX, REPOSITORY, TRANSCRIPT, Account, Assignment, Manifest, Upload
 from mergemend.git import bundle
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Stop
@@ -45,7 +45,7 @@ def _work(folder: Path, repository: Repository) -> None:
     (folder / Manifest.FILE.name).unlink()
     for name, url in manifest.downloads.items():
         _download(url, folder / name)
-    bundle.read_repository(repository, folder / REPOSITORY.name)
+    bundle.read_repository(repository, folder / REPOSITORY.name, folder / INDEX.name)
     task = Assignment.model_validate_json((folder / Assignment.FILE.name).read_bytes()).task
     command = importlib.import_module(f"mergemend.{manifest.command}.stages.agent")
     session = Session(config.from_environment(), task.settings.budget)

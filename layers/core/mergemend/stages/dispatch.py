@@ -4,6 +4,7 @@ from mergemend.chain.artifacts import (
     BACKGROUND,
     CANDIDATE,
     DRAFT,
+    INDEX,
     REPOSITORY,
     TRANSCRIPT,
     Account,
@@ -16,7 +17,7 @@ from mergemend.chain.store import Store
 
 def dispatch(run: Run) -> None:
     store = Store(run)
-    inputs = [REPOSITORY, Assignment.FILE, DRAFT if run.request.command == "resolve" else BACKGROUND]
+    inputs = [REPOSITORY, INDEX, Assignment.FILE, DRAFT if run.request.command == "resolve" else BACKGROUND]
     # A task's overrides hold 8,192 characters, so it is given one URL, which leads to the others.
     manifest = Manifest(
         run=run.id,
