@@ -15,18 +15,26 @@ from collections import defaultdict
 from pathlib import Path
 
 import corpus
+from support.model import ModelServer, take
 from support.repos import FOR_AGENT, Repo
-from support.world import KEEP_BOTH
 
 from mergemend.agent.config import AgentConfig
 from mergemend.git.checkout import Checkout
 from mergemend.local import demo
 from mergemend.local.forge.state import Token
 
+# Keeps the head's side of every hunk. Both sides together would often not parse, and the run would end before its push.
+KEEP_HEAD = """
+for f in $(git diff --name-only --diff-filter=U); do
+  sed -i '/^=======/,/^>>>>>>>/d; /^<<<<<<</d' "$f"; git add "$f"
+done
+echo 'The head is kept.' > "$MERGEMEND_OUTPUT/summary.md"
+"""
+AGENTS = {"external": AgentConfig(command=("sh", "-c", KEEP_HEAD)), "built-in": AgentConfig(model="openai:scripted")}
 BASELINE = f"""
 git clone -q -b pr "$URL" first; cd first
 git merge -q origin/main >/dev/null || true
-{KEEP_BOTH}
+{KEEP_HEAD}
 git commit -qm merge; git bundle create -q ../merge.bundle HEAD ^origin/pr ^origin/main; cd ..
 git clone -q -b pr "$URL" second; cd second
 git fetch -q ../merge.bundle HEAD
@@ -52,9 +60,8 @@ def peaks(stack):
 
     def sample():
         while not done.wait(0.02):
-            workers = [(worker.stage, worker.pid) for worker in list(stack.cloud.runtime.workers)]
-            for stage, pid in [*workers, *(("agent", task.pid) for task in list(stack.tasks.running))]:
-                found[stage] = max(found[stage], resident(pid))
+            for fork in stack.cloud.forks:
+                found[fork.stage] = max(found[fork.stage], resident(fork.pid))
 
     threading.Thread(target=sample, daemon=True).start()
     yield found
@@ -66,12 +73,12 @@ def generated(folder):
     return Repo(folder, bare=True).diverge(FOR_AGENT[0] | files, *FOR_AGENT[1:]).path, "pr", "main"
 
 
-def compare(folder, clone, head, base):
+def compare(folder, clone, head, base, agent):
     checkout = Checkout(clone)
     title = demo.make_origin(folder / "origin.git", demo.Source(checkout, checkout.commit(head), checkout.commit(base)))
     # As a forge keeps it: one pack of what the branches reach, with a bitmap.
     subprocess.run(["git", "repack", "-adbq"], cwd=folder / "origin.git", check=True)
-    with demo.started(folder, AgentConfig(command=("sh", "-c", KEEP_BOTH))) as running:
+    with demo.started(folder, agent) as running:
         project = running.project
         token = running.forge.grant(Token(running.forge.user(demo.MAINTAINER), scopes=("repo", "workflow")))
         url = running.forge.url.replace("//", f"//x:{token.value}@")
@@ -87,8 +94,10 @@ def compare(folder, clone, head, base):
         pull = project.open_pull(running.forge.user("author"), title, "pr")
         with peaks(running.deployment) as memory:
             execution = running.comment(pull, "@mergemend /resolve", None)
+    if execution.result.outcome != "pushed":
+        sys.exit(f"There is nothing to compare: the run ended {execution.result.outcome}. {execution.result.reason}")
     taken, sent = execution.seconds, project.bytes_sent
-    print(f"{execution.result.outcome} in {taken:.1f} s against {plain_seconds:.1f} s: {plain_seconds / taken:.1f}x")
+    print(f"Pushed in {taken:.1f} s against {plain_seconds:.1f} s: {plain_seconds / taken:.1f}x")
     print(f"{sent / 1e6:.1f} MB against {plain_bytes / 1e6:.0f} MB: 1/{plain_bytes / sent:.1f}")
     for state, seconds in execution.state_seconds.items():
         if state.lower() in memory:
@@ -103,10 +112,14 @@ def import_time(modules):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", nargs="*", metavar="CLONE HEAD BASE")
-    case = parser.parse_args().case
+    parser.add_argument("--agent", choices=AGENTS, default="built-in", help="for what the rules leave")
+    given = parser.parse_args()
+    model = ModelServer()
+    model.resolver = [take("head")]
+    os.environ.update(model.environment)
     pairs = [(import_time("mergemend.stages.webhook"), import_time("boto3, aws_lambda_powertools")) for _ in range(15)]
     own, floor = (corpus.percentile(each, 0.5) for each in zip(*pairs, strict=True))
     print(f"The webhook imports in {own * 1000:.0f} ms against {floor * 1000:.0f} ms: {own / floor:.2f}x")
     with tempfile.TemporaryDirectory() as name:
-        clone, head, base = case or generated(Path(name, "source"))
-        compare(Path(name), Path(clone), head, base)
+        clone, head, base = given.case or generated(Path(name, "source"))
+        compare(Path(name), Path(clone), head, base, AGENTS[given.agent])

@@ -4,10 +4,8 @@ import json
 import os
 import shlex
 from itertools import count
-from unittest import mock
 
 import urllib3
-from moto.stepfunctions.parser.asl.utils.boto_client import boto_client_for
 
 from mergemend.forges.address import Address
 from mergemend.forges.github.credentials import APP_PERMISSIONS
@@ -30,17 +28,12 @@ for f in $(git diff --name-only --diff-filter=U); do
 done
 echo 'Both lines are kept.' > "$MERGEMEND_OUTPUT/summary.md"
 """
-_ENGINE_CLIENT = "moto.stepfunctions.parser.asl.component.state.exec.state_task.lambda_eval_utils.boto_client_for"
 
 
 class World:
     def __init__(self, folder, model):
         self.folder, self.model, self._names = folder, model, count()
         self.cloud, self.forge, self.schema = Cloud(folder / "functions.log"), GitHubServer(), Schema()
-        # moto makes a new client for every state, which is a good part of a run's time.
-        client = boto_client_for("us-east-1", "lambda")
-        self._patch = mock.patch(_ENGINE_CLIENT, return_value=client)
-        self._patch.start()
         self.github, self.aws = Tap(self.forge.server, self.schema.exchange), Tap(self.cloud.server)
         self.forges = {"github": self.forge, "gitlab": GitLabServer(), "aone": AoneServer(folder / "aone")}
         self.taps = {kind: Tap(forge.server) for kind, forge in self.forges.items() if kind != "github"}
@@ -55,7 +48,6 @@ class World:
         self._usual_app = self.app
 
     def close(self):
-        self._patch.stop()
         for forge in self.forges.values():
             forge.server.close()
         self.cloud.close()

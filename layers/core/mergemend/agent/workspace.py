@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,8 @@ def is_agent_setting(path: bytes) -> bool:
 
 
 class Workspace:
-    def __init__(self, root: Path, source: Repository, start: str) -> None:
+    def __init__(self, root: Path, source: Repository, start: str, tree: str | None = None) -> None:
+        """On the commit `start`, with `tree` staged on top of it."""
         self.root = root
         self.source = source
         self.work, self.home, self.output = (root / name for name in ("work", "home", "output"))
@@ -40,19 +42,23 @@ class Workspace:
         (git_dir / "info/attributes").write_text("* -text -ident !eol !filter !merge !working-tree-encoding\n")
         (git_dir / "refs/heads/main").write_text(start + "\n")
         self.checkout = Checkout(self.work, sealed_environment())
-        self.checkout.run("read-tree", "--reset", "-u", start)
+        self.stage(tree or start)
 
     @classmethod
     @contextmanager
-    def at(cls, source: Repository, start: str) -> Iterator["Workspace"]:
-        with tempfile.TemporaryDirectory(prefix="mergemend-", ignore_cleanup_errors=True) as root:
-            yield cls(Path(root), source, start)
+    def at(cls, source: Repository, start: str, tree: str | None = None) -> Iterator["Workspace"]:
+        root = tempfile.TemporaryDirectory(prefix="mergemend-", ignore_cleanup_errors=True)
+        try:
+            yield cls(Path(root.name), source, start, tree)
+        finally:
+            # Deleting a large tree takes as long as checking it out, and the next step need not wait for that.
+            threading.Thread(target=root.cleanup).start()
 
-    def stage(self, tree: str, merging: str | None = None, unmerged: Sequence[Stage] = ()) -> None:
-        if merging:
-            self.checkout.begin_merge(tree, unmerged, merging, "Merge\n")
-        else:
-            self.checkout.run("read-tree", "--reset", "-u", tree)
+    def stage(self, tree: str) -> None:
+        self.checkout.run("read-tree", "--reset", "-u", tree)
+
+    def record_merge(self, base: str, unmerged: Sequence[Stage] = ()) -> None:
+        self.checkout.record_merge(unmerged, base, "Merge\n")
 
     def save(self) -> None:
         for folder in (self.work, self.home):

@@ -61,8 +61,7 @@ class Fixer:
         )
         brief = "\n\n".join([*self._brief(feedback), *so_far])
         if session.config.command:
-            with Workspace.at(repository, task.base) as workspace:
-                workspace.stage(start)
+            with Workspace.at(repository, task.base, start) as workspace:
                 summary = external.run_agent(session, workspace, f"{prompt(__package__, 'external_coder')}\n{brief}\n")
                 tree = external.staged_tree(workspace, task.parents)
             if tree == repository.commit(task.base).tree:

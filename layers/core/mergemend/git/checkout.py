@@ -112,6 +112,10 @@ class Checkout:
         """Leave the state that `git merge` leaves when it stops, with `tree` in the work tree."""
         self.run("update-index", "-q", "--refresh", ok=(0, 1))
         self._change_work_tree("read-tree", "-m", "-u", "HEAD", tree)
+        self.record_merge(unmerged, base, message)
+
+    def record_merge(self, unmerged: Sequence[Stage], base: str, message: str) -> None:
+        """For a work tree that already holds the merged files."""
         self.set_index(dict.fromkeys(stage.path for stage in unmerged), unmerged)
         self.run("update-ref", "ORIG_HEAD", "HEAD")
         (self.git_dir / "MERGE_MSG").write_text(message, encoding="utf-8")

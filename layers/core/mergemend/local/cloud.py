@@ -2,7 +2,6 @@
 
 import base64
 import json
-import logging
 import os
 import re
 import tempfile
@@ -14,11 +13,11 @@ from typing import Any, Protocol
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import boto3
-import urllib3
 from werkzeug import Request, Response
 
+from mergemend.local import engine
 from mergemend.local.application import REGION, function_arn
-from mergemend.local.functions import FunctionError, Runtime
+from mergemend.local.runtime import Fork, FunctionError, Kind, Runtime
 from mergemend.local.server import Server
 
 # What a handler needs to find its programs and to reach a forge.
@@ -55,20 +54,28 @@ class Cloud:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             del os.environ[name]
         os.environ.update(self.variables, MOTO_PORT=str(self.server.port))
-        self.runtime = Runtime(Path(self._folder.name), self.variables | {"TMPDIR": self._folder.name}, self.log)
+        self._runtimes: dict[Kind, Runtime] = {}
+        self._starting = threading.Lock()
+        # Its imports run beside moto's.
+        self.runtime("functions")
         self.client = cache(boto3.Session().client)
-        self._start_moto()
+        self._moto = engine.start()
 
-    def _start_moto(self) -> None:
-        from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+    def runtime(self, kind: Kind) -> Runtime:
+        """A task gets none of the functions' AWS settings."""
+        with self._starting:
+            if kind not in self._runtimes:
+                environment = self.variables if kind == "functions" else self.inherited
+                self._runtimes[kind] = Runtime(kind, Path(self._folder.name), environment, self.log)
+            return self._runtimes[kind]
 
-        logging.getLogger("moto").setLevel(logging.CRITICAL)
-        self._moto = DomainDispatcherApplication(create_backend_app)
-        config = {"stepfunctions": {"execute_state_machine": True}}
-        urllib3.request("POST", f"{self.server.url}/moto-api/config", json=config)
+    @property
+    def forks(self) -> list[Fork]:
+        return [fork for runtime in list(self._runtimes.values()) for fork in list(runtime.forks)]
 
     def close(self) -> None:
-        self.runtime.close()
+        for runtime in self._runtimes.values():
+            runtime.close()
         self.server.close()
         self.log.close()
         self._folder.cleanup()
@@ -87,8 +94,7 @@ class Cloud:
             # A conditional write, and the claim of an execution's name, are atomic on AWS and not in moto.
             with self._atomic:
                 return list(self._moto(environ, start_response))
-        reply: Iterable[bytes] = self._moto(environ, start_response)
-        return reply
+        return self._moto(environ, start_response)
 
     def _invoke(self, name: str, qualifier: str, event: Any) -> Response:
         try:

@@ -9,7 +9,8 @@ from typing import Any
 from mergemend.chain.artifacts import TRANSCRIPT
 from mergemend.local.application import ACCOUNT, FUNCTION, Application, function_arn
 from mergemend.local.cloud import Cloud
-from mergemend.local.functions import Function, FunctionError
+from mergemend.local.functions import Function
+from mergemend.local.runtime import FunctionError
 from mergemend.local.tasks import Tasks
 from mergemend.operate.stack import Stack
 
@@ -27,12 +28,17 @@ class Deployment(Stack):
         self.cloud = cloud
         self.application = application = Application(name, parameters)
         self.task_variables = dict(task_variables)
+        definition = application.definition()
+        self.tasks = Tasks(cloud, self._task_environment, definition["States"]["Agent"]["TimeoutSeconds"])
+        for_tasks = self.tasks.runtime()
         self._make_storage()
         for logical in application.of_type(FUNCTION):
             function = application.function(logical)
             function["Environment"] = {**(function_variables or {}), **function["Environment"]}
-            cloud.functions[application.physical(logical)] = Function(cloud.runtime, function)
-        self._make_state_machine()
+            cloud.functions[application.physical(logical)] = Function(cloud.runtime("functions"), function)
+        self._make_state_machine(definition)
+        if for_tasks:
+            for_tasks.connect().close()
         outputs = {key: application.resolve({"Ref": key}) for key in ("StateMachine", "Bucket", "Table")}
         outputs["WebhookUrl"] = f"{cloud.server.url}/_api/{application.physical('WebhookFunction')}/webhook/github"
         outputs["GitLabWebhookUrl"] = outputs["WebhookUrl"].removesuffix("github") + "gitlab"
@@ -51,14 +57,11 @@ class Deployment(Stack):
             made = client("secretsmanager").create_secret(Name=application.physical(logical), SecretString=value)
             application.created[logical] = made["ARN"]
 
-    def _make_state_machine(self) -> None:
+    def _make_state_machine(self, definition: dict[str, Any]) -> None:
         application = self.application
-        definition, stand_in = application.definition(), application.physical("AgentTask")
-        agent = definition["States"]["Agent"]
-        agent["Resource"] = function_arn(stand_in)
-        self.tasks = self.cloud.functions[stand_in] = Tasks(
-            self._task_environment, agent["TimeoutSeconds"], self.cloud.log
-        )
+        stand_in = application.physical("AgentTask")
+        definition["States"]["Agent"]["Resource"] = function_arn(stand_in)
+        self.cloud.functions[stand_in] = self.tasks
         self.cloud.client("stepfunctions").create_state_machine(
             name=application.physical("StateMachine"),
             definition=json.dumps(definition),
@@ -68,7 +71,7 @@ class Deployment(Stack):
     def _task_environment(self) -> dict[str, str]:
         (container,) = self.application.properties("AgentTask")["ContainerDefinitions"]
         declared = {each["Name"]: each["Value"] for each in container["Environment"] if each["Value"]}
-        return self.cloud.inherited | self.task_variables | declared
+        return self.task_variables | declared
 
     def transcripts(self) -> list[bytes]:
         """The bucket is in memory, so these have to be taken out of it to outlive the run."""

@@ -1,56 +1,65 @@
-"""Fargate, for the embedded stack: the task's own entry point, as a subprocess."""
+"""Fargate, for the embedded stack: the task's own entry point, in a new process for each run."""
 
-import subprocess
-import sys
+import signal
+import threading
 from collections.abc import Callable, Mapping
-from typing import IO, Any
+from typing import Any
 
 from mergemend.local.application import ROOT
-from mergemend.local.functions import FunctionError
+from mergemend.local.cloud import Cloud
+from mergemend.local.runtime import Fork, FunctionError, Runtime
+
+_GRACE_SECONDS = 10
+
+
+class _Task(Fork):
+    def __init__(self, runtime: Runtime, environment: Mapping[str, str]) -> None:
+        super().__init__(runtime, {"code": str(ROOT / "functions/agent"), "environment": environment})
+        self.ended = threading.Event()
+
+    def end(self) -> None:
+        """As ECS does: a request first, on which the task ends its agent's process group."""
+        self.send(signal.SIGTERM)
+        if not self.ended.wait(_GRACE_SECONDS):
+            self.send(signal.SIGKILL)
 
 
 class Tasks:
     """moto cannot run `ecs:runTask.sync`, so this stands in its place as a function that gets the same parameters."""
 
-    def __init__(self, environment: Callable[[], Mapping[str, str]], seconds: float, log: IO[bytes]) -> None:
+    def __init__(self, cloud: Cloud, environment: Callable[[], Mapping[str, str]], seconds: float) -> None:
+        self._cloud = cloud
         self._environment = environment
         self.seconds = seconds
-        self._log = log
-        self.running: dict[subprocess.Popen[bytes], str] = {}
+        self._running: dict[_Task, str] = {}
+
+    def runtime(self) -> Runtime | None:
+        """Started on first use. A stack with no agent has none."""
+        given = self._environment().keys()
+        if given & {"MERGEMEND_MODEL", "MERGEMEND_EVALUATOR_MODEL"}:
+            return self._cloud.runtime("model")
+        return self._cloud.runtime("command") if "MERGEMEND_AGENT_COMMAND" in given else None
 
     def invoke(self, parameters: Any, _arn: str) -> Any:
         (container,) = parameters["Overrides"]["ContainerOverrides"]
         overrides = {each["Name"]: each["Value"] for each in container["Environment"]}
-        process = subprocess.Popen(
-            [sys.executable, "-P", ROOT / "functions/agent/main.py"],
-            env={**self._environment(), **overrides},
-            stdin=subprocess.DEVNULL,
-            stdout=self._log,
-            stderr=self._log,
-        )
-        self.running[process] = " ".join(overrides.values())
+        task = _Task(self.runtime() or self._cloud.runtime("command"), {**self._environment(), **overrides})
+        self._running[task] = " ".join(overrides.values())
+        timeout = threading.Timer(self.seconds, task.end)
+        timeout.daemon = True
+        timeout.start()
         try:
-            status = process.wait(self.seconds)
-        except subprocess.TimeoutExpired:
-            _stop(process)
-            raise FunctionError("TaskFailed", "The task timed out.") from None
+            status = task.ask({}, None)
         finally:
-            del self.running[process]
+            timeout.cancel()
+            task.ended.set()
+            task.forget()
+            del self._running[task]
         if status:
             raise FunctionError("TaskFailed", f"The task exited with status {status}.")
         return {}
 
     def stop(self, run: str | None = None) -> None:
-        for process, overrides in list(self.running.items()):
+        for task, overrides in list(self._running.items()):
             if run is None or f"/{run}/" in overrides:
-                _stop(process)
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """As ECS does: a request first, on which the task ends its agent's process group."""
-    process.terminate()
-    try:
-        process.wait(10)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
+                task.end()

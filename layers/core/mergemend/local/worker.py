@@ -1,11 +1,12 @@
-"""The processes that run the functions' handlers: `python -m mergemend.local.worker SOCKET`.
+"""The processes that run the functions and the agent's task: `python -m mergemend.local.worker KIND SOCKET`.
 
-This one imports what is slow to import. Each connection then gets a fork of it, which serves one function until the
-connection closes, as a warm Lambda environment does.
+This one imports what is slow to import, and each connection then gets a fork of it.
 """
 
+import gc
 import importlib
 import json
+import multiprocessing
 import os
 import runpy
 import signal
@@ -15,31 +16,70 @@ import threading
 from types import SimpleNamespace
 from typing import Any
 
-from mergemend.chain import aws
+from mergemend.chain.artifacts import Artifact
 
-_PRELOADED = ("resolve.stages.prepare", "resolve.stages.rules", "resolve.stages.verify", "resolve.stages.publish")
+_AGENT = ["mergemend.stages.agent", "mergemend.resolve.stages.agent", "mergemend.resolve.agent"]
+_PRELOADED = {
+    "functions": [
+        *(f"mergemend.resolve.stages.{name}" for name in ("prepare", "rules", "verify", "publish", "report")),
+        *(f"mergemend.stages.{name}" for name in ("handlers", "report", "tokens", "webhook")),
+        "mergemend.forges.github.client",
+    ],
+    "command": _AGENT,
+    "model": [
+        *_AGENT,
+        *("mergemend.resolve.agent.builtin", "mergemend.resolve.agent.judge"),
+        *("pydantic_ai.models.bedrock", "pydantic_ai.models.openai", "openai.resources.chat"),
+    ],
+}
 
 
-class _Environment(socketserver.StreamRequestHandler):
+class _Connection(socketserver.StreamRequestHandler):
+    def receive(self) -> Any:
+        return json.loads(self.rfile.readline() or "null")
+
+    def reply(self, value: Any) -> None:
+        sys.stdout.flush()
+        self.wfile.write(json.dumps(value).encode() + b"\n")
+
+
+class _Function(_Connection):
+    """Serves one function until the connection closes, as a warm Lambda environment does."""
+
     def handle(self) -> None:
         # In a group of its own, so that a timeout can end its git processes with it.
         os.setpgid(0, 0)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        function = json.loads(self.rfile.readline())
+        if not (function := self.receive()):
+            return
         os.environ.update(function["environment"])
-        self._reply(os.getpid())
+        self.reply(os.getpid())
         module, name = function["handler"].split(".")
         handler = runpy.run_path(f"{function['code']}/{module}.py")[name]
-        for line in self.rfile:
-            invocation = json.loads(line)
+        while invocation := self.receive():
             try:
-                self._reply({"payload": handler(invocation["event"], SimpleNamespace(**invocation["context"]))})
+                self.reply({"payload": handler(invocation["event"], SimpleNamespace(**invocation["context"]))})
             except Exception as error:
-                self._reply({"error": {"errorType": type(error).__name__, "errorMessage": str(error)}})
+                self.reply({"error": {"errorType": type(error).__name__, "errorMessage": str(error)}})
 
-    def _reply(self, value: Any) -> None:
-        sys.stdout.flush()
-        self.wfile.write(json.dumps(value).encode() + b"\n")
+
+class _Task(_Connection):
+    """Runs the task once. That is one process further down, so that this one can tell how it ended."""
+
+    def handle(self) -> None:
+        if not (task := self.receive()):
+            return
+        os.environ.update(task["environment"])
+        process = multiprocessing.get_context("fork").Process(
+            target=runpy.run_path, args=[f"{task['code']}/main.py"], kwargs={"run_name": "__main__"}
+        )
+        process.start()
+        assert process.pid
+        os.setpgid(process.pid, 0)
+        self.reply(process.pid)
+        self.receive()
+        process.join()
+        self.reply(process.exitcode)
 
 
 class _Forker(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
@@ -53,16 +93,21 @@ def _exit_with_the_parent() -> None:
     os._exit(0)
 
 
-def main() -> None:
+def main(kind: str, address: str) -> None:
     threading.Thread(target=_exit_with_the_parent, daemon=True).start()
-    server = _Forker(sys.argv[1], _Environment)
-    for name in (*_PRELOADED, "stages.report", "stages.tokens", "stages.webhook", "resolve.stages.report"):
-        importlib.import_module(f"mergemend.{name}")
-    importlib.import_module("mergemend.forges.github.client")
-    for service in ("s3", "dynamodb", "lambda", "stepfunctions", "secretsmanager"):
-        aws.client(service)
-    server.serve_forever()
+    for name in _PRELOADED[kind]:
+        importlib.import_module(name)
+    for model in Artifact.__subclasses__():
+        model.model_rebuild()
+    if kind == "functions":
+        from mergemend.chain import aws
+
+        for service in ("s3", "dynamodb", "lambda", "stepfunctions", "secretsmanager"):
+            aws.client(service)
+    # A collection in a fork would touch, and so copy, every page of what was imported.
+    gc.freeze()
+    _Forker(address, _Function if kind == "functions" else _Task).serve_forever()
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

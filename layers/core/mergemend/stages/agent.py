@@ -33,6 +33,8 @@ def main() -> None:
     try:
         with tempfile.TemporaryDirectory(prefix="mergemend-") as folder, Repository.scratch() as repository:
             _work(Path(folder), repository)
+            # The task's disk goes with it, and the run should not wait for files to be deleted or modules unloaded.
+            os._exit(0)
     except Exception as error:
         # No traceback: a library's message may hold a signed URL or the model's key.
         sys.exit(redact(f"{type(error).__name__}: {error}", config.AgentConfig().secrets()))

@@ -6,11 +6,13 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import urllib3
+from dulwich.refs import DiskRefsContainer
 from werkzeug import Request
 
 from mergemend.git.repository import Repository, initialise
@@ -21,6 +23,12 @@ _ids = count(1_000)
 
 def _now() -> datetime:
     return datetime.now(UTC)
+
+
+@lru_cache(maxsize=64)
+def _diff(repository: Repository, *arguments: str) -> list[str]:
+    """A forge works this out once for two commits, and not for every request."""
+    return repository.run("diff", *arguments, ok=(0, 128)).decode(errors="replace").splitlines()
 
 
 @dataclass(frozen=True)
@@ -129,8 +137,8 @@ class Project:
         return [issue for issue in list(self.issues.values()) if isinstance(issue, Pull)]
 
     def refs(self) -> dict[str, str]:
-        words = self.git.words("for-each-ref", "--format=%(refname) %(objectname)")
-        return dict(zip(words[::2], words[1::2], strict=True))
+        found = DiskRefsContainer(self.git.path).as_dict()
+        return {name.decode(): oid.decode() for name, oid in found.items() if name != b"HEAD"}
 
     def tip(self, branch: str) -> str | None:
         return self.refs().get(f"refs/heads/{branch}")
@@ -169,8 +177,7 @@ class Project:
 
     def changes(self, pull: Pull, head: str, *options: str) -> list[str]:
         """The lines of a `git diff` of the pull request. By default there is one for each file."""
-        span = f"refs/heads/{pull.base_branch}...{head}"
-        return self.git.run("diff", span, *options or ["--numstat"], ok=(0, 128)).decode(errors="replace").splitlines()
+        return _diff(self.git, f"{self.tip(pull.base_branch)}...{head}", *options or ["--numstat"])
 
     def is_in_diff(self, pull: Pull, head: str, path: str, line: int, old_line: int | None = None) -> bool:
         """With an `old_line` of 0 it has to be an added line, as GitLab has it."""

@@ -33,8 +33,8 @@ class ExternalResolver:
                     f"{code(stage.path)} conflicts, and it would configure the external agent, which may not see it."
                 )
                 raise Stop(Outcome.UNRESOLVED, reason)
-        with Workspace.at(merge.repository, merge.head) as workspace:
-            workspace.stage(draft.tree(), merge.base, draft.unmerged())
+        with Workspace.at(merge.repository, merge.head, draft.tree()) as workspace:
+            workspace.record_merge(merge.base, draft.unmerged())
             summary = run_agent(self.session, workspace, self._context(feedback))
             tree = staged_tree(workspace, [merge.head, merge.base])
         if not summary:
@@ -68,8 +68,8 @@ class ExternalResolver:
 
 def judge_externally(merge: Merge, task: Task, session: Session, proposal: Proposal) -> Verdict:
     parts = [prompt(__package__, "external_evaluator"), case.opening(merge, task, proposal)]
-    with Workspace.at(merge.repository, merge.head) as workspace:
-        workspace.stage(proposal.tree, merge.base)
+    with Workspace.at(merge.repository, merge.head, proposal.tree) as workspace:
+        workspace.record_merge(merge.base)
         return run_evaluator(
             session, workspace, "\n\n".join([*parts, *case.changes(merge, task, proposal.tree)]) + "\n"
         )
