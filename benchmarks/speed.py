@@ -22,6 +22,7 @@ from mergemend.agent.config import AgentConfig
 from mergemend.git.checkout import Checkout
 from mergemend.local import demo
 from mergemend.local.forge.state import Token
+from mergemend.local.worker import PRELOADED
 
 # Keeps the head's side of every hunk. Both sides together would often not parse, and the run would end before its push.
 KEEP_HEAD = """
@@ -76,7 +77,10 @@ def generated(folder):
 def compare(folder, clone, head, base, agent):
     checkout = Checkout(clone)
     title = demo.make_origin(folder / "origin.git", demo.Source(checkout, checkout.commit(head), checkout.commit(base)))
-    # As a forge keeps it: one pack of what the branches reach, with a bitmap.
+    # As a forge keeps it: one pack of what the branches reach, with a bitmap. git writes none beside a partial clone's
+    # packs, and the plain way would look slower than it is.
+    for marker in folder.glob("origin.git/objects/pack/*.promisor"):
+        marker.unlink()
     subprocess.run(["git", "repack", "-adbq"], cwd=folder / "origin.git", check=True)
     with demo.started(folder, agent) as running:
         project = running.project
@@ -98,6 +102,10 @@ def compare(folder, clone, head, base, agent):
         sys.exit(f"There is nothing to compare: the run ended {execution.result.outcome}. {execution.result.reason}")
     taken, sent = execution.seconds, project.bytes_sent
     print(f"Pushed in {taken:.1f} s against {plain_seconds:.1f} s: {plain_seconds / taken:.1f}x")
+    if "Agent" in execution.state_seconds:
+        # Here the task is a fork of a process that has its imports. On AWS every task pays for them.
+        cold = import_time(", ".join(PRELOADED["command" if agent.command else "model"]))
+        print(f"With the task's imports, {taken + cold:.1f} s: {plain_seconds / (taken + cold):.1f}x")
     print(f"{sent / 1e6:.1f} MB against {plain_bytes / 1e6:.0f} MB: 1/{plain_bytes / sent:.1f}")
     for state, seconds in execution.state_seconds.items():
         if state.lower() in memory:

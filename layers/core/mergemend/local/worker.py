@@ -19,7 +19,7 @@ from typing import Any
 from mergemend.chain.artifacts import Artifact
 
 _AGENT = ["mergemend.stages.agent", "mergemend.resolve.stages.agent", "mergemend.resolve.agent"]
-_PRELOADED = {
+PRELOADED = {
     "functions": [
         *(f"mergemend.resolve.stages.{name}" for name in ("prepare", "rules", "verify", "publish", "report")),
         *(f"mergemend.stages.{name}" for name in ("handlers", "report", "tokens", "webhook")),
@@ -95,7 +95,7 @@ def _exit_with_the_parent() -> None:
 
 def main(kind: str, address: str) -> None:
     threading.Thread(target=_exit_with_the_parent, daemon=True).start()
-    for name in _PRELOADED[kind]:
+    for name in PRELOADED[kind]:
         importlib.import_module(name)
     for model in Artifact.__subclasses__():
         model.model_rebuild()
