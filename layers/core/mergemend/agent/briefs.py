@@ -1,12 +1,12 @@
 """The pieces that a brief is made of."""
 
 import json
-import re
 from collections.abc import Callable, Iterable
 from importlib.resources import files
 from typing import TypeVar
 
 from mergemend.task import Task
+from mergemend.text.plain import backticks
 
 Item = TypeVar("Item")
 
@@ -19,7 +19,7 @@ def block(label: str, text: str) -> str:
     """Data, in a fence that it cannot close."""
     if not text:
         return f"{label}: (empty)"
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = backticks(text, 3)
     return f"{label}:\n{fence}\n{text.removesuffix(chr(10))}\n{fence}"
 
 

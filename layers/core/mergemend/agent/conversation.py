@@ -18,7 +18,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from mergemend.agent.model import Client
 from mergemend.agent.session import Session
-from mergemend.agent.tools import Arguments, Tool
+from mergemend.agent.tools import Arguments, Given, Tool
 from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import shorten
 
@@ -81,6 +81,28 @@ def converse(
         ]
         messages += [response, ModelRequest(parts or [UserPromptPart(_NUDGE)])]
         size += len(f"{response.text}{signature}{results}".encode())
+
+
+def collect(
+    client: Client,
+    role: str,
+    instructions: str,
+    brief: str,
+    others: Sequence[Tool[Any]],
+    *,
+    name: str,
+    description: str,
+    shape: type[Given],
+) -> list[Given]:
+    """Until the model calls the tool of that name. One reply may call it several times."""
+    given: list[Given] = []
+
+    def take(answer: Given) -> str:
+        given.append(answer)
+        return "Recorded."
+
+    converse(client, role, instructions, brief, [*others, Tool(name, description, shape, take)], lambda: bool(given))
+    return given
 
 
 def _run(tools: dict[str, Tool[Any]], call: ToolCallPart, position: int) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Literal, TypeVar
 
-from mergemend.agent.conversation import Stalled, converse
+from mergemend.agent.conversation import Stalled, collect
 from mergemend.agent.model import Client, Overflow
 from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import NoVerdict, Verdict
 from mergemend.agent.session import OutOfTime
-from mergemend.agent.tools import Arguments, Tool
+from mergemend.agent.tools import Arguments
 from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import code
 
@@ -33,15 +33,17 @@ Answer = TypeVar("Answer", bound=Arguments)
 
 def ask(client: Client, instructions: str, brief: str, reader: Reader, shape: type[Answer]) -> Answer:
     """Raises NoVerdict for every way of not answering, except a request or token budget that ran out."""
-    given: list[Answer] = []
-
-    def take(answer: Answer) -> str:
-        given.append(answer)
-        return "Recorded."
-
-    tools = [*reader.tools(), Tool("verdict", "Give the verdict. Call it once.", shape, take)]
     try:
-        converse(client, "evaluator", instructions, brief, tools, lambda: bool(given))
+        given = collect(
+            client,
+            "evaluator",
+            instructions,
+            brief,
+            reader.tools(),
+            name="verdict",
+            description="Give the verdict. Call it once.",
+            shape=shape,
+        )
     except Overflow:
         raise NoVerdict("The change does not fit in its context window.") from None
     except Stop as stop:

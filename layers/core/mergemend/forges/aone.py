@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+from mergemend.forges.address import link
 from mergemend.forges.context import Carrier, Comment, Context, Review, VerdictRefused
 from mergemend.forges.models import Access, ForgeError, Project, PullRequest
 from mergemend.forges.patience import patiently
@@ -111,7 +112,7 @@ class Aone:
         found = (_read("repo", "mr", "view", str(number), *self._repo) or {}).get("mergeRequest")
         if not found:
             raise ForgeError(f"`a1` knows no merge request {number} in {code(self.access.repository)}.", 404)
-        url = found.get("detailUrl") or f"{self.access.url}/{self.access.repository}/codereview/{number}"
+        url = found.get("detailUrl") or link(self.access, number)
         if urlsplit(url).hostname != urlsplit(self.access.url).hostname:
             raise ForgeError(f"`a1` is logged in to {code(urlsplit(url).netloc)}, which is not this URL's host.", 400)
         # Under AGit-Flow the source is the head's id. Otherwise it is a branch, which may be in a fork.

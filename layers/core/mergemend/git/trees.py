@@ -60,6 +60,10 @@ def content(repository: Repository, entry: Entry | None) -> bytes:
     return repository.read(entry.oid) if entry and entry.mode not in (TREE, SUBMODULE) else b""
 
 
+def content_at(repository: Repository, tree: str, path: bytes) -> bytes:
+    return content(repository, leaf(repository, tree, path))
+
+
 def leaves(repository: Repository, tree: str, folder: bytes) -> dict[bytes, Entry]:
     """Everything under a directory."""
     found = {}

@@ -97,20 +97,22 @@ def _model(config: AgentConfig) -> str:
 
 
 def _call_a_tool(name: str, config: AgentConfig) -> None:
-    from mergemend.agent.conversation import Stalled, converse
+    from mergemend.agent.conversation import Stalled, collect
     from mergemend.agent.model import Client, Overflow
-    from mergemend.agent.tools import Arguments, Tool
-
-    called: list[Arguments] = []
-
-    def ready(given: Arguments) -> str:
-        called.append(given)
-        return "Done."
+    from mergemend.agent.tools import Arguments
 
     with closing(Client(name, Session(config, settings.Budget(4, 20_000, 120)))) as client:
         try:
-            tools = [Tool("ready", "Say that you are ready.", Arguments, ready)]
-            converse(client, "doctor", "Call the `ready` tool.", "Are you ready?", tools, lambda: bool(called))
+            collect(
+                client,
+                "doctor",
+                "Call the `ready` tool.",
+                "Are you ready?",
+                [],
+                name="ready",
+                description="Say that you are ready.",
+                shape=Arguments,
+            )
         except (Stalled, Overflow):
             raise _failure(f"{code(name)} answers, but does not call tools. Choose a model that can.") from None
 

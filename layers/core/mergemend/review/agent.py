@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import Field
 
@@ -12,7 +11,7 @@ from mergemend.agent.briefs import batches, block, prompt, size_of
 from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import NoVerdict
 from mergemend.agent.session import Session
-from mergemend.agent.tools import Arguments, Tool
+from mergemend.agent.tools import Arguments
 from mergemend.agent.workspace import Workspace
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
@@ -100,22 +99,21 @@ class Reviewer:
             if not answer:
                 raise Stop(Outcome.UNRESOLVED, "The agent wrote no usable `review.json`.")
             return answer
-        from mergemend.agent.conversation import converse
+        from mergemend.agent.conversation import collect
         from mergemend.agent.model import Client, Overflow
 
-        given: list[Answer] = []
-
-        def take(answer: Answer) -> str:
-            given.append(answer)
-            return "Recorded."
-
-        tools: list[Tool[Any]] = [
-            *self.reader.tools(),
-            Tool("review", "Hand in the review. Call it once.", Answer, take),
-        ]
         with closing(Client(self.session.config.model, self.session)) as client:
             try:
-                converse(client, "reviewer", prompt(__package__, "reviewer"), text, tools, lambda: bool(given))
+                given = collect(
+                    client,
+                    "reviewer",
+                    prompt(__package__, "reviewer"),
+                    text,
+                    self.reader.tools(),
+                    name="review",
+                    description="Hand in the review. Call it once.",
+                    shape=Answer,
+                )
             except Overflow:
                 raise Stop(Outcome.UNRESOLVED, "The diff does not fit the model's context window.") from None
         return given[-1].model_copy(update={"findings": [finding for answer in given for finding in answer.findings]})

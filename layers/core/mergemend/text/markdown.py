@@ -9,7 +9,7 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from mergemend.text.plain import BREAK, code, inert, visible
+from mergemend.text.plain import BREAK, backticks, code, inert, visible
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).disable(["link", "image", "reference", "autolink", "entity"])
 _SPECIAL = re.compile(r"[\\`*\[~|$]|(?<![^\W_])_|_(?![^\W_])")
@@ -30,7 +30,7 @@ def clean(text: str, *, keep_headings: bool = False) -> str:
 def fenced(text: str, language: str = "") -> str:
     """A code block that its content cannot close."""
     text = _unmarked(visible(text)).removesuffix("\n")
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = backticks(text, 3)
     block = f"{fence}{language}\n{text}\n{fence}"
     # Some bots obey a slash in the first column even inside a fence. An indented fence renders the same.
     return _indent(block, "  ", "  ") if re.search(r"^/[a-zA-Z]", text, re.MULTILINE) else block

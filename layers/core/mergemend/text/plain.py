@@ -35,10 +35,15 @@ def one_line(text: str | bytes) -> str:
     return visible(text.replace("\n", "\\n").replace("\t", "\\t"))
 
 
+def backticks(text: str, least: int) -> str:
+    """A longer run of them than any in the text, which therefore cannot close what they open."""
+    return "`" * max(least, max(map(len, re.findall("`+", text)), default=0) + 1)
+
+
 def code(text: str | bytes) -> str:
     """A path or a name as a Markdown code span that it cannot leave."""
     inner = one_line(text)
-    ticks = "`" * (max(map(len, re.findall("`+", inner)), default=0) + 1)
+    ticks = backticks(inner, 1)
     pad = " " if len(ticks) > 1 or not inner else ""
     return f"{ticks}{pad}{inner}{pad}{ticks}"
 

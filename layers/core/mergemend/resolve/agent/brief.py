@@ -89,7 +89,7 @@ class FileBrief:
     def _commits(self, side: Side) -> list[history.Logged]:
         merge, path = self.merge, self.file.conflict.path
         tip, other = (merge.head, merge.base) if side == "head" else (merge.base, merge.head)
-        text = trees.content(merge.repository, trees.leaf(merge.repository, merge.tree_of(side), path))
+        text = trees.content_at(merge.repository, merge.tree_of(side), path)
         spans, position = [], 0
         for hunk in self.regions.hunks[:_MOST_SPANS]:
             own = hunk.side(side)

@@ -46,7 +46,7 @@ def with_own_edits(checkout: Checkout, merge: Merge, conflict: Conflict, *, swap
 
 
 def _automatic(merge: Merge, conflict: Conflict) -> bytes:
-    return trees.content(merge.repository, trees.leaf(merge.repository, merge.tree, conflict.path))
+    return trees.content_at(merge.repository, merge.tree, conflict.path)
 
 
 def _without_labels(text: bytes) -> list[bytes]:

@@ -131,7 +131,7 @@ def _poetry_line(subject: Subject, head: bytes, base: bytes) -> bytes | None:
     path = posixpath.join(posixpath.dirname(subject.path), b"pyproject.toml")
 
     def manifest(tree: str) -> bytes:
-        return trees.content(merge.repository, trees.leaf(merge.repository, tree, path))
+        return trees.content_at(merge.repository, tree, path)
 
     drafted = next((file for file in subject.draft.files if file.conflict.path == path), None)
     if drafted and not drafted.settled:

@@ -1,6 +1,5 @@
 """Decides whether a candidate tree is an acceptable resolution of a merge. It trusts nothing but the two commits."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -21,11 +20,11 @@ class Findings:
     notices: list[Finding] = field(default_factory=list)
 
 
-def verify(merge: Merge, tree: str, settings: Settings, secrets: Sequence[str] = ()) -> Findings:
+def verify(merge: Merge, tree: str, settings: Settings) -> Findings:
     entries = conflicted_entries(merge, tree)
     found = Findings(_out_of_scope(merge, tree, entries))
     for conflict in merge.conflicts:
-        found.violations += violations.check(merge, conflict, entries, settings, secrets)
+        found.violations += violations.check(merge, conflict, entries, settings)
         found.notices += notices.check(merge, conflict, entries, settings)
     if not found.violations:
         found.notices += notices.workflows(merge, tree) + dangling.check(merge, tree) + resurrected.check(merge, tree)

@@ -47,7 +47,7 @@ def _one_way(
     merge: Merge, tree: str, remover: Side, removing: list[FileChange], using: list[FileChange]
 ) -> Iterator[Finding]:
     def read(root: str, path: bytes) -> bytes:
-        return trees.content(merge.repository, trees.leaf(merge.repository, root, path)) if path else b""
+        return trees.content_at(merge.repository, root, path) if path else b""
 
     suspects = [(change, names) for change in removing if (names := _defined(change.removed) - _defined(change.added))]
     wanted = {name for _, names in suspects for name in names}
