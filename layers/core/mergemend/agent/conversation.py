@@ -61,7 +61,7 @@ def converse(
     ]
     session.record(role, "brief", brief)
     messages: list[ModelMessage] = [ModelRequest([SystemPromptPart(instructions), UserPromptPart(brief)])]
-    size = len(f"{instructions}{brief}{[tool.schema() for tool in tools]}".encode())
+    size = len(f"{instructions}{brief}{[each.parameters_json_schema for each in offered]}".encode())
     seen: Counter[str] = Counter()
     while not done():
         response = client.ask(messages, offered, size)

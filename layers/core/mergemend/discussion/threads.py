@@ -51,9 +51,9 @@ def threads(context: Context) -> list[Thread]:
     return sorted(found.values(), key=lambda each: (not each.is_blocker, not each.is_open_inline, -each.first.created))
 
 
-def peoples_blockers(context: Context) -> list[Comment]:
+def peoples_blockers(found: list[Thread]) -> list[Comment]:
     """mergemend's own findings have a marker, and are in its ledger."""
-    return [each for thread in threads(context) for each in thread.blocking if not markers.read(each.body)]
+    return [each for thread in found for each in thread.blocking if not markers.read(each.body)]
 
 
 def _still_blocks(comment: Comment, last: dict[str, Verdict]) -> bool:

@@ -56,8 +56,10 @@ class Fixer:
     def _code(self, feedback: str) -> Attempt:
         repository, task, session = self.repository, self.task, self.session
         start = self.last.tree if self.last else repository.commit(task.base).tree
-        so_far = [block("The last attempt, which is still in place", shorten(self._diff(start), 30_000))] * bool(
-            self.last
+        so_far = (
+            [block("The last attempt, which is still in place", shorten(self._diff(start), 30_000))]
+            if self.last
+            else []
         )
         brief = "\n\n".join([*self._brief(feedback), *so_far])
         if session.config.command:

@@ -44,6 +44,8 @@ class Checks:
         self.workspace.save()
 
     def run_on(self, tree: str) -> list[Checked]:
+        if not self.commands:
+            return []
         self.workspace.restore()
         self.workspace.stage(tree)
         return [self._run(command) for command in self.commands]

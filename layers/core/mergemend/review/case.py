@@ -37,7 +37,7 @@ class Case(Artifact):
 
     @cached_property
     def blockers(self) -> list[Comment]:
-        return peoples_blockers(self.context) if self.context else []
+        return peoples_blockers(self.document.threads) if self.document else []
 
 
 class Reading(BaseModel):

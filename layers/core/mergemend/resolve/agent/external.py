@@ -1,5 +1,7 @@
 """An external agent and an external evaluator, applied to a merge."""
 
+from functools import cached_property
+
 from mergemend.agent.briefs import prompt
 from mergemend.agent.external import run_agent, run_evaluator, staged_tree
 from mergemend.agent.rounds import Rejected, Verdict
@@ -44,11 +46,15 @@ class ExternalResolver:
         self.last = Proposal(tree, summary.strip(), translation.strip())
         return self.last
 
+    @cached_property
+    def _brief(self) -> Brief:
+        return Brief(self.draft, self.task)
+
     def _context(self, feedback: str) -> str:
         parts = [prompt(__package__, "external_resolver")]
         if language := self.task.settings.agent.second_language:
             parts.append(f"End the summary with a line `## Translation`, and all of it again in {language}.")
-        parts.append(Brief(self.draft, self.task).render(open_items(self.draft), feedback))
+        parts.append(self._brief.render(open_items(self.draft), feedback))
         if self.last:
             parts += ["# The last attempt", *case.changes(self.draft.merge, self.task, self.last.tree)]
         return "\n\n".join(parts) + "\n"

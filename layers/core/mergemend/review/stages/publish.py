@@ -7,7 +7,7 @@ from mergemend.chain.comments import Message
 from mergemend.chain.run import Run
 from mergemend.chain.store import Store
 from mergemend.chain.tokens import forge_for
-from mergemend.discussion.threads import peoples_blockers
+from mergemend.discussion.threads import peoples_blockers, threads
 from mergemend.forges.context import Context, Review, State, VerdictRefused
 from mergemend.forges.models import ForgeError
 from mergemend.forges.patience import TRIES, back_off
@@ -110,7 +110,7 @@ class _Post:
                 if summary := posted_summary(self.run, self.forge, context):
                     self.state = markers.read(summary).get("verdict", self.state)
                     return summary
-                if {each.id for each in peoples_blockers(context)} - set(self.judged.known_blockers):
+                if {each.id for each in peoples_blockers(threads(context))} - set(self.judged.known_blockers):
                     self.hold_back("someone raised a blocker during the run")
                 there = {comment.body.rstrip().rpartition("\n")[2] for comment in context.comments if comment.path}
                 self.pending = [each for each in self.pending if self._marker(each.id) not in there]
