@@ -28,6 +28,7 @@ KINDS = {
     "whitespace": ("a.js", "", lambda n, v: f"f{n}(a,{' ' * v}{'bbbc'[v]});\n"),
     "imports": ("a.py", "", lambda n, v: f"from m{n:03} import {', '.join(f'n{n}_{k}' for k in {0, v})}\n"),
     "contains": ("a.txt", "", lambda n, v: "".join(f"line {n} part {k}\n" for k in range(v + 1))),
+    "superseded": ("a.txt", "", lambda n, v: f"line {n} {'picked' if v else 'old'} {v}\n"),
     "keyed": ("a.toml", "[table]\n", lambda n, v: f"key{n:03} = {v}\n"),
     "neighbours": ("a.txt", "", lambda n, v: f"line {n} {v}\n"),
     "lockfile": ("go.sum", "", lambda n, v: f"example.com/m{n:03} v1.{v}.0 h1:{n}{v}=\n"),
@@ -50,11 +51,20 @@ def test_a_rule_keeps_the_rest_adds_no_marker_repeats_nothing_and_is_repeatable(
     chance, sides = random.Random(rule), [{".gitattributes": "*.union merge=union\n"}, {}, {}]
     for n in range(FILES):
         start, ending = dict.fromkeys(range(0, 24, 2), 0), chance.choice(["\n", "\r\n"])
-        for side, items in zip(sides, [start, edited(chance, start), edited(chance, start)], strict=True):
+        in_head, in_base = edited(chance, start), edited(chance, start)
+        if rule == "superseded":
+            in_base = {number: variant and variant + 3 for number, variant in in_head.items()}
+        for side, items in zip(sides, [start, in_head, in_base], strict=True):
             side[f"{n}/{name}"] = (opening + "".join(line(*item) for item in sorted(items.items()))).replace(
                 "\n", ending
             )
-    repo = Repo(tmp_path / "repo").diverge(*sides)
+    repo = Repo(tmp_path / "repo")
+    if rule == "superseded":
+        # The base has the head's change in its history. The head's own file keeps that from counting as a squash.
+        repo.diverge(sides[0], sides[1] | {"own": "x\n"}, sides[1])
+        repo.base = repo.commit("main", sides[2])
+    else:
+        repo.diverge(*sides)
     with Repository.scratch(Checkout(repo.path).lender) as repository:
         merge = compute(repository, repo.head, repo.base)
         drafts = [Draft(merge), Draft(merge)]
