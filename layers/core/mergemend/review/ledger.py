@@ -1,15 +1,16 @@
 """What one round of a review leaves for the next, hidden in its summary."""
 
 import hashlib
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from mergemend.forges.context import Carrier
 from mergemend.forges.models import ForgeError
+from mergemend.review.wording import Wording
 from mergemend.text import markers
 from mergemend.text.plain import cut
 
@@ -19,6 +20,12 @@ _PATH_BYTES = 200
 
 Severity = Literal["critical", "suggestion"]
 _Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+# Code sets these, so a model is not offered them. A ledger that an earlier release wrote has none.
+_Digest = SkipJsonSchema[Annotated[str, Field(pattern=r"^[0-9a-f]{10}$")] | None]
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:10]
 
 
 class Finding(BaseModel):
@@ -26,6 +33,12 @@ class Finding(BaseModel):
     path: str = Field(max_length=4_096)
     line: int | None = Field(default=None, ge=1, lt=10**9)
     reason: str = Field(min_length=1, max_length=20_000)
+    digest: _Digest = None  # of the whole path and reason, which a ledger cuts short
+    line_digest: _Digest = None  # of the code on the line
+
+    def own_digest(self) -> str:
+        """Two findings share this if their paths are the same, and their reasons, as they stand, say the same."""
+        return digest(f"{self.path}\0{Wording(self.reason).words}".encode(errors="replace"))
 
     def brief(self) -> "Finding":
         reason = cut(" ".join(self.reason.split()), _REASON_BYTES).strip() or "?"
@@ -35,7 +48,8 @@ class Finding(BaseModel):
     def id(self) -> str:
         """The same in every round: a ledger keeps the line at which a finding was first made."""
         short = self.brief()
-        return "F" + hashlib.sha256(f"{short.path}\0{self.line}\0{short.reason.casefold()}".encode()).hexdigest()[:6]
+        named = f"{short.path}\0{self.line}\0{short.reason.casefold()}{self.digest or ''}"
+        return "F" + digest(named.encode())[:6]
 
 
 class Ledger(BaseModel):
@@ -89,10 +103,3 @@ def recover(carriers: Sequence[Carrier], current_user: Callable[[], str]) -> Rec
             if len(kept) < 2 * MOST_FINDINGS:
                 kept.setdefault(finding.id, finding.brief())
     return Recovered(ours, list(kept.values()), doubt)
-
-
-def says_the_same(one: str, other: str) -> bool:
-    """Whether one text's words are mostly in the other. In Chinese, each character counts as a word."""
-    first, second = (set(re.findall(r"[a-z0-9_]{3,}|[^\W\x00-\x7f]", text.casefold())) for text in (one, other))
-    shared = len(first & second)
-    return shared > 0 and shared >= 0.8 * min(len(first), len(second)) and shared >= 0.4 * max(len(first), len(second))

@@ -1,16 +1,15 @@
 """From what the agent found to a verdict. Code decides it, and a model never does."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mergemend.forges.context import Comment, State
+from mergemend.forges.context import State
+from mergemend.review import repeats
 from mergemend.review.case import Case, Reading, Status
-from mergemend.review.ledger import MOST_FINDINGS, Finding, Ledger, says_the_same
+from mergemend.review.ledger import MOST_FINDINGS, Finding, Ledger
 from mergemend.review.scope import Scope
 from mergemend.task import Task
-from mergemend.text import markers
 from mergemend.text.plain import count
-
-_NEARBY_LINES = 10
 
 
 @dataclass
@@ -46,19 +45,22 @@ class Decision:
         )
 
 
-def decide(case: Case, task: Task, scope: Scope, reading: Reading) -> Decision:
+def decide(
+    case: Case, task: Task, scope: Scope, reading: Reading, lines_now: Mapping[str, int] | None = None
+) -> Decision:
+    """`lines_now` says where the lines of the earlier findings are in this head."""
     earlier = {each.id: (each, reading.rulings.get(each.id, "cannot_tell")) for each in case.earlier}
-    said = [comment for thread in (case.document.threads if case.document else ()) for comment in thread.comments]
-    new: list[Finding] = []
-    repeated: list[Finding] = []
-    for finding in sorted(reading.findings, key=lambda each: each.severity != "critical"):
-        if known := next((each for each in case.earlier if _is_the_same(each, finding)), None):
-            # Finding it again outweighs a ruling that it is fixed.
-            worst = "critical" if "critical" in (known.severity, finding.severity) else "suggestion"
-            earlier[known.id] = known.model_copy(update={"severity": worst}), "open"
-        elif not any(_is_the_same(each, finding) and each.line == finding.line for each in [*new, *repeated]):
-            was_said = any(_says(comment, finding) for comment in said)
-            (repeated if was_said else new).append(finding)
+    findings = repeats.distinct(reading.findings)
+    found_again = repeats.in_the_ledger(findings, case.earlier, lines_now or {})
+    for n, known in found_again.items():
+        # Finding it again outweighs a ruling that it is fixed.
+        worst = "critical" if "critical" in (known.severity, findings[n].severity) else "suggestion"
+        earlier[known.id] = known.model_copy(update={"severity": worst}), "open"
+    others = [each for n, each in enumerate(findings) if n not in found_again]
+    comments = [comment for thread in (case.document.threads if case.document else ()) for comment in thread.comments]
+    said = repeats.in_the_discussion(others, comments, case.earlier)
+    new = [each for n, each in enumerate(others) if n not in said]
+    repeated = [each for n, each in enumerate(others) if n in said]
     unread = sorted(scope.to_read.keys() - set(reading.read))
     unsure = sum(each.severity == "critical" and status == "cannot_tell" for each, status in earlier.values())
     statuses = [reading.rulings.get(each.id, "cannot_tell") for each in case.blockers]
@@ -72,18 +74,3 @@ def decide(case: Case, task: Task, scope: Scope, reading: Reading) -> Decision:
         "this repository has not set `review.approve`": not (task.settings.review.approve or new or repeated),
     }
     return Decision(new, repeated, list(earlier.values()), unread, [why for why, applies in reasons.items() if applies])
-
-
-def _is_near(one: int | None, other: int | None) -> bool:
-    return not (one and other) or abs(one - other) <= _NEARBY_LINES
-
-
-def _is_the_same(one: Finding, other: Finding) -> bool:
-    """The same fault in two places is two findings, and mending one must not close the other."""
-    one, other = one.brief(), other.brief()
-    return one.path == other.path and _is_near(one.line, other.line) and says_the_same(one.reason, other.reason)
-
-
-def _says(comment: Comment, finding: Finding) -> bool:
-    is_placed = comment.path in (None, finding.path) and (comment.outdated or _is_near(comment.line, finding.line))
-    return is_placed and says_the_same(markers.without(comment.body), finding.reason)

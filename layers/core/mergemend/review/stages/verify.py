@@ -8,7 +8,7 @@ from mergemend.chain.run import Run
 from mergemend.chain.store import Store
 from mergemend.forges.context import Inline
 from mergemend.outcomes import Outcome
-from mergemend.review import scope, verdict
+from mergemend.review import places, scope, verdict
 from mergemend.review.case import Case, Judged, Placed, Reading
 from mergemend.review.ledger import Finding
 from mergemend.text.lines import readable
@@ -25,10 +25,12 @@ def run_stage(run: Run) -> None:
     account = offline.account_of(store)
     verified = Verified(result=account.result, sections=offline.explained(store, account.result))
     if account.result.outcome is Outcome.RESOLVED:
-        case = store.get(Case)
+        case, reading = store.get(Case), offline.details_of(store, account, Reading)
         with offline.inputs(store) as (repository, task):
             found = scope.scope(repository, case.now, case.before)
-        decision = verdict.decide(case, task, found, offline.details_of(store, account, Reading))
+            reading.findings = places.with_digests(repository, task.head, reading.findings)
+            lines_now = places.lines_now(repository, task.head, case.earlier)
+        decision = verdict.decide(case, task, found, reading, lines_now)
         placed = list(filter(None, (_place(finding, found) for finding in decision.new)))[:_MOST_INLINE]
         verified.sections |= _sections(case, decision, {each.id for each in placed})
         ledger = decision.ledger(case, task)
@@ -40,7 +42,8 @@ def run_stage(run: Run) -> None:
             placed=placed,
             known_blockers=[each.id for each in case.blockers],
         )
-        verified.result = replace(account.result, findings=[each.model_dump() for each in decision.open])
+        shown = [each.model_dump(exclude={"digest", "line_digest"}) for each in decision.open]
+        verified.result = replace(account.result, findings=shown)
     offline.conclude(store, verified)
 
 
