@@ -14,6 +14,8 @@ from mergemend.text.plain import BREAK, backticks, code, inert, visible
 _PARSER = MarkdownIt("commonmark", {"html": False}).disable(["link", "image", "reference", "autolink", "entity"])
 _SPECIAL = re.compile(r"[\\`*\[~|$]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^(?:(\d+)(?=[.)](?:\s|$))|(?=[>+=:-]|#+(?:\s|$)))", re.MULTILINE)
+# A forge does not show these fences as code. It offers to commit a suggestion, and it draws or runs the others.
+_ACTIVE_LANGUAGE = re.compile(r".*suggestion.*|mermaid|plantuml|math|geojson|topojson|stl|glql", re.IGNORECASE)
 
 
 def clean(text: str, *, keep_headings: bool = False) -> str:
@@ -25,6 +27,11 @@ def clean(text: str, *, keep_headings: bool = False) -> str:
         for node in SyntaxTreeNode(_PARSER.parse(visible(text))).children
     ]
     return _unmarked("\n\n".join(filter(None, blocks)))
+
+
+def clean_line(text: str) -> str:
+    """The text is cleaned as one run of prose, to follow other words on a line, where no block can start."""
+    return _unmarked(_inline(SyntaxTreeNode(_PARSER.parseInline(visible(" ".join(text.split()))))))
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -57,7 +64,7 @@ def _blocks(parent: SyntaxTreeNode) -> str:
 def _block(node: SyntaxTreeNode) -> str:
     match node.type:
         case "fence" | "code_block":
-            return fenced(node.content, node.info if re.fullmatch(r"[\w+#-]{1,20}", node.info) else "")
+            return fenced(node.content, _language(node.info))
         case "paragraph":
             prose = _OPENS_A_BLOCK.sub(lambda found: (found[1] or "") + "\\", _inline(node))
             return re.sub(r"^(?=\s*/)", BREAK, prose, flags=re.MULTILINE)
@@ -72,6 +79,12 @@ def _block(node: SyntaxTreeNode) -> str:
                 for item, bullet in zip(node.children, bullets, strict=True)
             )
     return ""
+
+
+def _language(info: str) -> str:
+    """A fence keeps its language only if that does no more than colour the code."""
+    is_a_name = re.fullmatch(r"[\w+#-]{1,20}", info, re.ASCII)
+    return info if is_a_name and not _ACTIVE_LANGUAGE.fullmatch(info) else ""
 
 
 def _inline(node: SyntaxTreeNode) -> str:

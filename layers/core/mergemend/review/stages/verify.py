@@ -12,7 +12,7 @@ from mergemend.review import places, scope, verdict
 from mergemend.review.case import Case, Judged, Placed, Reading
 from mergemend.review.ledger import Finding
 from mergemend.text.lines import readable
-from mergemend.text.markdown import clean, span
+from mergemend.text.markdown import clean, clean_line, span
 from mergemend.text.plain import count, redact, shorten
 
 _MOST_INLINE = 30
@@ -53,7 +53,7 @@ def _where(finding: Finding) -> str:
 
 
 def _listed(finding: Finding) -> str:
-    return f"{_where(finding)}: {clean(' '.join(shorten(redact(finding.reason), 600).split()))}"
+    return f"{_where(finding)}: {clean_line(shorten(redact(finding.reason), 600))}"
 
 
 def _place(finding: Finding, found: scope.Scope) -> Placed | None:
