@@ -4,8 +4,9 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from support.cli import mergemend
-from support.repos import AGENT_RESULT, FOR_AGENT
+from support.repos import AGENT_RESULT, FOR_AGENT, numbered
 from support.world import KEEP_BOTH
 
 
@@ -37,3 +38,19 @@ def test_the_demo_serves_a_live_copy_and_its_agent_sees_no_token(repo, tmp_path)
     again = mergemend("demo", *arguments)
     assert (again.status, again["outcome"]) == (2, "usage")
     assert "exists already" in again["reason"]
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_the_demo_shows_inline_findings_with_their_place(repo, as_json):
+    repo.diverge({}, {"a.txt": numbered()}, {})
+    reasons = ["The name is not escaped.", "The email is not escaped."]
+    findings = [{"severity": "critical", "path": "a.txt", "line": 5, "reason": reason} for reason in reasons]
+    script = f"echo '{json.dumps({'findings': findings})}' > $MERGEMEND_OUTPUT/review.json"
+    arguments = ["--repo", repo.path, "--head", "pr", "--base", "main", "--comment", "@mergemend /review"]
+    arguments += ["--agent-command", shlex.join(["sh", "-c", script]), *(["--json"] if as_json else [])]
+    done = subprocess.run([sys.executable, "-m", "mergemend", "demo", *arguments], capture_output=True, text=True)
+    bodies = [f"**Critical**\n\n{reason}" for reason in reasons]
+    if as_json:
+        assert json.loads(done.stdout)["inline"] == [{"path": "a.txt", "line": 5, "body": body} for body in bodies]
+    else:
+        assert [done.stdout.count(f"\na.txt:5\n\n{body}\n") for body in bodies] == [1, 1]

@@ -169,6 +169,15 @@ def test_what_the_forge_refuses_inline_goes_into_the_summary(world, answer):
     thread.tap.before("POST .*reviews", broken(422))
     assert (thread.ask(REVIEW).verdict, inline(thread)) == ("changes_requested", [])
     assert "`a.txt`, line 5: It passes the input to a shell." in thread.reply
+    assert thread.execution.inline == []
+
+
+def test_a_dry_run_posts_nothing_and_tells_its_inline_findings(world, answer):
+    thread = world.pull(SIDES)
+    answer(CRITICAL, FAR_AWAY)
+    execution = world.by_hand({"command": "review", "repository": thread.project.name, "number": 1, "dry_run": True})
+    assert [(each.path, each.line) for each in execution.inline] == [("a.txt", 5)]
+    assert (thread.pull.comments, thread.pull.reviews) == ([], [])
 
 
 def test_a_thousand_comments_and_three_hundred_files_stay_within_the_budget(world):

@@ -60,9 +60,13 @@ def entered(state: str) -> None:
 def finish_execution(execution: "Execution", as_json: bool, hint: str = "") -> NoReturn:
     result = execution.result
     if as_json:
-        finish(result, True, states=execution.states, comments=execution.comments, seconds=execution.seconds)
+        inline = [{"path": each.path, "line": each.line, "body": each.body} for each in execution.inline]
+        posted = {"comments": execution.comments, "inline": inline}
+        finish(result, True, states=execution.states, **posted, seconds=execution.seconds)
     for comment in execution.comments:
         say(f"{_RULE}\n{comment}\n{_RULE}")
+    for each in execution.inline:
+        say(f"{one_line(each.path)}:{each.line}\n\n{each.body}\n{_RULE}")
     status = result.outcome.exit_status
     typer.secho(f"{result.outcome}: ", fg=_COLOURS[status], bold=True, nl=False)
     say(f"{execution.cause or result.reason} ({execution.seconds:.1f} s)")

@@ -11,8 +11,10 @@ from botocore.exceptions import ClientError
 
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.run import Run
+from mergemend.forges.context import Inline
 from mergemend.outcomes import Outcome
 from mergemend.results import Result
+from mergemend.review.case import Judged
 
 
 @dataclass
@@ -25,6 +27,8 @@ class Execution:
     comments: list[str] = field(default_factory=list)
     cause: str = ""
     history: list[Any] = field(default_factory=list, repr=False)
+    # A review's comments on lines. After a dry run, these are the ones that it would have posted.
+    inline: list[Inline] = field(default_factory=list)
 
 
 class Stack:
@@ -82,29 +86,41 @@ class Stack:
         # A Failed execution has no output, so the run is read from what its last state was given.
         run = Run.model_validate_json(entries[-1]["stateEnteredEventDetails"]["input"]) if entries[1:] else None
         cause = execution.get("cause") or ""
+        inline: list[Inline] = []
         if run and run.outcome:
-            result = self._result(run, run.outcome)
+            verified = self._verified(run)
+            result = _result(run, run.outcome, verified)
+            if verified and run.outcome is Outcome.REVIEWED:
+                inline = _inline(run, verified)
         else:
             result = Result(Outcome.INFRA, f"The execution ended as {execution['status']}. {cause}".strip())
         seconds = (history[-1]["timestamp"] - history[0]["timestamp"]).total_seconds()
         return Execution(
-            execution["status"], result, seconds, names, times, run.comments if run else [], cause, history
+            execution["status"], result, seconds, names, times, run.comments if run else [], cause, history, inline
         )
 
-    def _result(self, run: Run, outcome: Outcome) -> Result:
-        result = Result(
-            outcome, run.reason, run.commit, usage=run.usage, verdict=run.verdict, pull_request=run.pull_request
-        )
-        if not run.verified_attempt or outcome is Outcome.NO_CONFLICT:
-            return result
+    def _verified(self, run: Run) -> Verified | None:
+        if not run.verified_attempt or run.outcome is Outcome.NO_CONFLICT:
+            return None
         key = Verified.FILE.key(run.repository_id, run.id, run.verified_attempt)
         try:
             body = self.client("s3").get_object(Bucket=self.outputs["Bucket"], Key=key)["Body"].read()
         except ClientError:
             # Someone who may start an execution need not be allowed to read the bucket.
-            return result
-        found = Verified.model_validate_json(body).result
-        reason = found.reason if found.outcome is outcome and outcome is not Outcome.RESOLVED else run.reason
-        return replace(
-            found, outcome=outcome, reason=reason, commit=run.commit, verdict=run.verdict, pull_request=run.pull_request
-        )
+            return None
+        return Verified.model_validate_json(body)
+
+
+def _result(run: Run, outcome: Outcome, verified: Verified | None) -> Result:
+    found = verified.result if verified else Result(outcome, run.reason, usage=run.usage)
+    reason = found.reason if found.outcome is outcome and outcome is not Outcome.RESOLVED else run.reason
+    return replace(
+        found, outcome=outcome, reason=reason, commit=run.commit, verdict=run.verdict, pull_request=run.pull_request
+    )
+
+
+def _inline(run: Run, verified: Verified) -> list[Inline]:
+    """A finding that the forge would not take on its line is in the summary, and is left out here."""
+    in_summary = {line for comment in run.comments for line in comment.split("\n")}
+    placed = Judged.model_validate(verified.details).placed
+    return [each.inline for each in placed if f"- {each.listed}" not in in_summary]
