@@ -17,6 +17,7 @@ FILES = {
 FIXED = b"def total(prices):\n    return sum(prices)\n"
 DONE = "; git add -A; echo done > $MERGEMEND_OUTPUT/summary.md"
 CODER = "printf 'def total(prices):\\n    return sum(prices)\\n' > till.py" + DONE
+MARKED = "printf '<<<<<<< HEAD\\none\\n=======\\ntwo\\n>>>>>>> main\\n' > NOTES; "
 APPROVE = """echo '{"verdict": "APPROVED"}' > $MERGEMEND_OUTPUT/verdict.json"""
 
 
@@ -85,6 +86,7 @@ def test_a_failing_test_goes_through_a_rejected_round_to_a_pull_request(world, t
             "rejected",
             "`protected_path` in `.github/workflows/ci.yml`",
         ),
+        (MARKED + CODER, APPROVE, "", "rejected", "`markers` in `NOTES`"),
         ("true" + DONE, APPROVE, "", "needs_human", "staged no change"),
         ("echo '# tried' >> till.py", APPROVE, "", "needs_human", "`git add`"),
         ("seq 501 > big" + DONE, APPROVE, "", "needs_human", "501 changed lines"),
@@ -99,6 +101,7 @@ def test_a_failing_test_goes_through_a_rejected_round_to_a_pull_request(world, t
         "check crashes",
         "no check",
         "workflow",
+        "markers",
         "no change",
         "not staged",
         "too large",
@@ -166,3 +169,21 @@ def test_the_input_is_as_it_stood_when_the_command_was_given(world, tmp_path):
     untrusted = (tmp_path / "brief").read_text().partition("\n# Untrusted data")[2]
     assert [part in untrusted for part in ("as it was read", "an honest remark", "SWAPPED")] == [True, True, False]
     assert not thread.project.pulls[0].draft
+
+
+def test_an_external_coder_is_told_of_its_markers_and_mends_them(world):
+    thread = issue(world)
+    told = "grep -q '^markers in NOTES' $MERGEMEND_CONTEXT"
+    world.use_agent(f"if {told}; then echo one > NOTES; else {MARKED} fi; {CODER}", APPROVE)
+    assert (thread.ask(FIX).outcome, thread.repo.show(BRANCH, "NOTES")) == ("opened", b"one\n")
+
+
+@pytest.mark.parametrize(("mends", "outcome", "pulls"), [(True, "opened", 1), (False, "rejected", 0)])
+def test_the_built_in_coder_is_told_of_its_markers(world, mends, outcome, pulls):
+    thread, finish = issue(world, ""), call("finish", summary="Done.")
+    world.use_model()
+    world.model.resolver = [call("write", path="NOTES", text="<<<<<<< HEAD\none\n") + finish]
+    if mends:
+        world.model.resolver.append(call("write", path="NOTES", text="one\n") + finish)
+    assert (thread.ask(FIX).outcome, len(thread.project.pulls)) == (outcome, pulls)
+    assert "markers in NOTES: It has gained the conflict marker `<<<<<<<`." in world.model.asked[1].results[-1]

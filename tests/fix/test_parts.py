@@ -114,3 +114,51 @@ def test_a_merge_by_resolve_is_mergemends_own_until_someone_else_commits_it(repo
     merge = repo.commit("pr", {}, ["start", "main"], "Conflicts resolved with mergemend")
     with Repository.scratch(Checkout(repo.path).lender) as repository:
         assert ownership.others_commit(repository, merge, repo.base, email) == (None if is_own else merge)
+
+
+CONFLICT = "<<<<<<< HEAD\none\n=======\ntwo\n>>>>>>> main\n"
+
+
+def marked_files(repo, before, change):
+    repo.diverge(before, change, {})
+    with Repository.scratch(Checkout(repo.path).lender) as repository:
+        found = verifier.violations(repository, repo.rev("start"), repo.rev("pr^{tree}"), Settings())
+    return [each.path for each in found if each.code == "markers"]
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        *((path, CONFLICT) for path in ("a.txt", "README", "a.md", "a.rst", "Makefile", "a.unknown", "uv.lock")),
+        ("in_a_string.py", f'"""\n{CONFLICT}"""\n'),
+        ("windows.bat", "\ufeff" + CONFLICT.replace("\n", "\r\n")),
+        ("old_mac.txt", CONFLICT.replace("\n", "\r")),
+        ("wide.rc", CONFLICT.encode("utf-16")),
+        ("binary.dat", "\0\n" + CONFLICT),
+        ("longer.txt", "<<<<<<<<<< HEAD\n"),
+        ("ancestor.txt", "||||||| ancestor\n"),
+        ("last.md", "\n>>>>>>> main\n=======\n"),
+        ("separator.sh", "true\n=======\nfalse\n"),
+        ("separator.txt", "a line of the head\n=======\na line of the base\n"),
+        ("separator.md", "one\ntwo\n=======\nthree\n"),
+    ],
+)
+def test_a_gained_conflict_marker_is_refused_in_any_file(repo, path, content):
+    assert marked_files(repo, {}, {path: content}) == [path]
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "refused"),
+    [
+        ({}, {"a.rst": "License\n=======\n\n=======\nHistory\n=======\n\nCredits\n=======\n"}, []),
+        ({}, {"a.md": "Text.\n\nA longer title\n=======\n", "README": "Install\n=======\n"}, []),
+        ({}, {"a.py": '"""\nReturns\n=======\n"""\n'}, []),
+        ({"sample": CONFLICT}, {"sample": "more\n" + CONFLICT}, []),
+        ({"sample": CONFLICT}, {"sample": None, "renamed": CONFLICT}, []),
+        ({"sample": CONFLICT}, {"sample": CONFLICT * 2}, ["sample"]),
+        ({"sample": CONFLICT}, {"sample": None, "README": CONFLICT}, ["README"]),
+        ({"sample": CONFLICT}, {"sample": None, "one": CONFLICT, "two": CONFLICT}, ["two"]),
+    ],
+)
+def test_an_underline_is_no_marker_and_a_file_keeps_only_those_that_it_had(repo, before, change, refused):
+    assert marked_files(repo, before, change) == refused

@@ -15,15 +15,20 @@ from mergemend.fix.checks import Checks
 from mergemend.git import history
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
+from mergemend.results import Finding
 from mergemend.task import Task
 from mergemend.text.lines import readable
 from mergemend.text.plain import shorten
+
+# A coder gets another round to mend these. Any other violation ends the run at once.
+_SLIPS = {"markers", "syntax"}
 
 
 @dataclass(frozen=True)
 class Attempt:
     tree: str
     summary: str
+    slips: list[Finding]
 
 
 class Fixer:
@@ -33,6 +38,7 @@ class Fixer:
         self.session = session
         self.last: Attempt | None = None
         self.details = Details()
+        self.rounds_left = task.settings.fix.rounds
 
     def fix(self) -> Attempt:
         """An attempt that the checks passed and the evaluator approved. `details` then describes it."""
@@ -76,13 +82,18 @@ class Fixer:
 
             with closing(Client(session.config.model, session)) as client:
                 tree, summary = Coder(repository, task, client, start).work(brief)
-        if found := verifier.violations(repository, task.base, tree, task.settings, session.config.secrets()):
+        self.rounds_left -= 1
+        found = verifier.violations(repository, task.base, tree, task.settings, session.config.secrets())
+        may_be_mended = self.rounds_left > 0 and all(each.code in _SLIPS for each in found)
+        if found and not may_be_mended:
             raise Rejected(found)
         verifier.require_reviewable(repository, task.base, tree, task.settings)
-        self.last = Attempt(tree, session.redacted(summary))
+        self.last = Attempt(tree, session.redacted(summary), found)
         return self.last
 
     def _judge(self, attempt: Attempt, checks: Checks) -> Verdict:
+        if attempt.slips:
+            return Verdict(False, f"The verifier refused it. Mend these.\n{verifier.listed(attempt.slips)}")
         checked = checks.run_on(attempt.tree)
         # No model is asked, so none can overrule a check.
         if failed := [each.report for each in checked if each.status != 0]:

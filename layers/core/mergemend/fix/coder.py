@@ -7,9 +7,10 @@ from pydantic import Field
 from mergemend import limits
 from mergemend.agent.briefs import prompt
 from mergemend.agent.codec import Codec
-from mergemend.agent.conversation import converse, decline_tool
+from mergemend.agent.conversation import Declined, converse, decline_tool
 from mergemend.agent.model import Client, Overflow
 from mergemend.agent.reading import Reader, tree_path
+from mergemend.agent.rounds import Rejected
 from mergemend.agent.tools import Arguments, Refused, Tool
 from mergemend.fix import verifier
 from mergemend.git import trees
@@ -17,6 +18,7 @@ from mergemend.git.conflicts import opaque_kind
 from mergemend.git.repository import Repository
 from mergemend.git.trees import Entry
 from mergemend.outcomes import Outcome, Stop
+from mergemend.results import Finding
 from mergemend.source import paths
 from mergemend.task import Task
 from mergemend.text import lines
@@ -46,6 +48,7 @@ class Coder:
         self.client = client
         self.tree = tree
         self.summary = ""
+        self.violations: list[Finding] = []
 
     def work(self, brief: str) -> tuple[str, str]:
         """The new tree, and the coder's summary."""
@@ -61,6 +64,10 @@ class Coder:
             converse(self.client, "coder", prompt(__package__, "coder"), brief, tools, lambda: bool(self.summary))
         except Overflow:
             raise Stop(Outcome.NEEDS_HUMAN, "The work outgrew the model's context window.") from None
+        except Stop as stop:
+            if self.violations and stop.outcome is Outcome.UNRESOLVED and not isinstance(stop, Declined):
+                raise Rejected(self.violations) from None
+            raise
         return self.tree, self.summary
 
     def _open(self, name: str) -> tuple[bytes, Entry | None]:
@@ -84,7 +91,8 @@ class Coder:
 
     def _put(self, path: bytes, entry: Entry | None, data: bytes | None) -> str:
         new = None if data is None else Entry(entry.mode if entry else trees.FILE, self.repository.write(data))
-        self.tree, self.summary = trees.replace(self.repository, self.tree, {path: new}), ""
+        self.tree = trees.replace(self.repository, self.tree, {path: new})
+        self.summary, self.violations = "", []
         return "Done."
 
     def _write(self, given: Write) -> str:
@@ -111,9 +119,8 @@ class Coder:
 
     def _finish(self, given: Finish) -> str:
         secrets = self.client.session.config.secrets()
-        if found := verifier.violations(self.repository, self.task.base, self.tree, self.task.settings, secrets):
-            raise Refused(
-                "mend these first.\n" + "\n".join(f"{each.code} in {each.path}: {each.detail}" for each in found)
-            )
+        self.violations = verifier.violations(self.repository, self.task.base, self.tree, self.task.settings, secrets)
+        if self.violations:
+            raise Refused(f"mend these first.\n{verifier.listed(self.violations)}")
         self.summary = given.summary
         return "Handed in."

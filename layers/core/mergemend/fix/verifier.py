@@ -1,10 +1,12 @@
 """Whether a change may become a pull request. It trusts nothing but the pinned base."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from mergemend import limits
+from mergemend.fix import conflict_markers
 from mergemend.git import history, trees
 from mergemend.git.repository import Repository
 from mergemend.git.trees import Entry
@@ -13,7 +15,7 @@ from mergemend.results import Finding
 from mergemend.settings import Settings
 from mergemend.source import paths, syntax
 from mergemend.text.lines import readable
-from mergemend.text.plain import holds_a_secret
+from mergemend.text.plain import code, holds_a_secret
 
 _MOST_LINKS = 40
 
@@ -42,12 +44,43 @@ def violations(
     repository: Repository, base: str, tree: str, settings: Settings, secrets: Sequence[str] = ()
 ) -> list[Finding]:
     before = repository.commit(base).tree
+    changed = list(dict.fromkeys(changed_paths(repository, base, tree)))
     found = [
         Finding(name, readable(path), detail)
-        for path in changed_paths(repository, base, tree)
+        for path in changed
         for name, detail in _problems(repository, path, before, tree, settings, secrets)
     ]
-    return list(dict.fromkeys(found))
+    return [*_gained_markers(repository, changed, before, tree), *found]
+
+
+def listed(found: Sequence[Finding]) -> str:
+    """The violations are worded for the coder, one on each line."""
+    return "\n".join(f"{each.code} in {each.path}: {each.detail}" for each in found)
+
+
+def _gained_markers(repository: Repository, changed: list[bytes], before: str, after: str) -> Iterator[Finding]:
+    """A file may keep the markers that it had, as a test's sample does, and may take them along to a new name."""
+    movable: Counter[bytes] = Counter()
+    for path in changed:
+        if not trees.leaf(repository, after, path):
+            movable += _markers(repository, before, path)
+    for path in changed:
+        gained = _markers(repository, after, path)
+        if trees.leaf(repository, before, path):
+            gained -= _markers(repository, before, path)
+        else:
+            gained, movable = gained - movable, movable - gained
+        if gained:
+            marker = code(next(iter(gained))[:7])
+            yield Finding("markers", readable(path), f"It has gained the conflict marker {marker}.")
+
+
+def _markers(repository: Repository, tree: str, path: bytes) -> Counter[bytes]:
+    """A file that is too large to read has none, and is refused for its size."""
+    entry = trees.leaf(repository, tree, path)
+    if not entry or not entry.is_file or repository.size(entry.oid) > limits.FILE_BYTES:
+        return Counter()
+    return conflict_markers.counted(path, repository.read(entry.oid))
 
 
 def _problems(
