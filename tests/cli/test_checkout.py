@@ -4,14 +4,9 @@ import os
 import subprocess
 
 import pytest
+from support.checkouts import MIXED, resolve
 from support.cli import dry_run, mergemend
-from support.repos import BY_RULES, FOR_AGENT, RULES_RESULT, Repo, numbered, one_file
-
-MIXED = tuple(one | other for one, other in zip(BY_RULES, FOR_AGENT, strict=True))
-
-
-def resolve(repo, *arguments):
-    return mergemend("resolve", "-C", repo.path, "--json", *arguments)
+from support.repos import BY_RULES, RULES_RESULT, Repo, numbered, one_file
 
 
 def state(repo):

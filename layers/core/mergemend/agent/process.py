@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mergemend import signals
 from mergemend.text.lines import readable
 
 _OUTPUT_BYTES = 20_000
@@ -27,24 +28,26 @@ def scrubbed_environment(home: Path, passed_names: Sequence[str] = ()) -> dict[s
 
 def run(command: Sequence[str], directory: Path, environment: Mapping[str, str], seconds: float) -> Ended:
     """Its whole process group is ended afterwards, however it went. Raises OSError if it cannot start."""
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            command,
-            cwd=directory,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+    with signals.as_exit(), tempfile.TemporaryFile() as output:
+        process = None
         try:
+            # A signal between the start and the assignment would leave a process that nothing knows of.
+            with signals.deferred():
+                process = subprocess.Popen(
+                    command,
+                    cwd=directory,
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
             status: int | None = process.wait(seconds)
         except subprocess.TimeoutExpired:
             status = None
         finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            if process:
+                _end_group(process)
         left_out = output.seek(0, os.SEEK_END) - _OUTPUT_BYTES
         output.seek(0)
         text = output.read(_OUTPUT_BYTES // 2 if left_out > 0 else -1)
@@ -52,3 +55,14 @@ def run(command: Sequence[str], directory: Path, environment: Mapping[str, str],
             output.seek(-_OUTPUT_BYTES // 2, os.SEEK_END)
             text += b"\n[%d bytes left out]\n" % left_out + output.read()
         return Ended(status, readable(text))
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    with signals.deferred():
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode is None:
+            # Not `process.wait()`: a signal that interrupted the last one can have left its lock held for good.
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(process.pid, 0)
+            process.returncode = -signal.SIGKILL

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from mergemend import signals
 from mergemend.git import bundle
 from mergemend.git.checkout import Checkout
 from mergemend.git.merge_tree import Stage
@@ -50,6 +51,11 @@ class Workspace:
         root = tempfile.TemporaryDirectory(prefix="mergemend-", ignore_cleanup_errors=True)
         try:
             yield cls(Path(root.name), source, start, tree)
+        except (SystemExit, KeyboardInterrupt):
+            # The process is ending, and a second signal could end it before a thread is done.
+            with signals.deferred():
+                root.cleanup()
+            raise
         finally:
             # Deleting a large tree takes as long as checking it out, and the next step need not wait for that.
             threading.Thread(target=root.cleanup).start()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mergemend import __version__
+from mergemend import __version__, signals
 from mergemend.cli import bench, context, demo, operator, output, resolve, run
 from mergemend.git.process import GitError
 from mergemend.outcomes import Outcome, Stop
@@ -40,10 +40,9 @@ def _options(
 
 
 def main() -> None:
-    # As an exception, a termination still ends the child processes and removes the scratch folders.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
-        sys.exit(app(prog_name="mergemend", standalone_mode=False))
+        with signals.as_exit():
+            sys.exit(app(prog_name="mergemend", standalone_mode=False))
     except Stop as stop:
         failure = Result(stop.outcome, stop.reason)
     except typer.TyperException as error:

@@ -1,5 +1,6 @@
 """What the CLI prints: the result on standard output, and progress on standard error."""
 
+import contextlib
 import json
 import sys
 import tempfile
@@ -21,7 +22,9 @@ _COLOURS = {0: "green", 1: "yellow", 2: "red", 3: "red"}
 
 
 def progress(text: str) -> None:
-    typer.echo(for_terminal(text), err=True)
+    # A terminal that has been closed must not stop the work, or the cleaning up.
+    with contextlib.suppress(OSError):
+        typer.echo(for_terminal(text), err=True)
 
 
 def say(text: str) -> None:
