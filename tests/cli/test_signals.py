@@ -7,9 +7,9 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from support.checkouts import KEEP_BOTH, MIXED, agent, everything
+from support.checkouts import KEEP_BOTH, MIXED, agent, everything, having, smudge_with, status
 from support.processes import is_gone
-from support.repos import FOR_AGENT
+from support.repos import BY_RULES, FOR_AGENT
 
 
 @pytest.fixture
@@ -71,3 +71,17 @@ def test_a_hangup_ends_the_agent_of_bench_and_no_other_starts(repo, scratch, pip
         send(process.pid, signal.SIGHUP)
         assert process.wait(30) == 128 + signal.SIGHUP
     assert (is_gone(child), folders(scratch)) == (True, [])
+
+
+@pytest.mark.parametrize(("send", "is_merged"), [(os.kill, True), (os.killpg, False)])
+def test_a_write_is_finished_or_undone(repo, scratch, pipe, send, is_merged):
+    repo.diverge(*having(BY_RULES, base={"z.bin": "pointer\n"})).checkout()
+    go_on = pipe.with_name("go-on")
+    smudge_with(repo, "*.bin", f"echo > {pipe}; until [ -e {go_on} ]; do sleep 0.05; done; cat")
+    with started(scratch, "resolve", "main", "-C", repo.path) as process:
+        pipe.read_text()
+        send(process.pid, signal.SIGHUP)
+        go_on.touch()
+        assert process.wait(30) == 128 + signal.SIGHUP
+    assert (repo.rev("pr") != repo.head, (repo.path / "z.bin").exists(), status(repo)) == (is_merged, is_merged, "")
+    assert not (repo.path / ".git/index.lock").exists()

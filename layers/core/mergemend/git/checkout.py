@@ -1,10 +1,11 @@
 """A repository with an index and a work tree: a user's own, or the throwaway one of an external agent."""
 
+import copy
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import IO
 
@@ -14,9 +15,11 @@ from mergemend.git.fetch import BY_OBJECT_ID
 from mergemend.git.merge_tree import Stage, parse_stage
 from mergemend.git.process import Argument, GitError
 from mergemend.git.repository import Identity, Lender, Repository
-from mergemend.git.trees import Changes, Entry
+from mergemend.git.trees import Changes
 from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import code
+
+MERGE_FILES = (b"MERGE_MSG", b"MERGE_MODE", b"MERGE_HEAD")
 
 
 class Checkout:
@@ -45,6 +48,20 @@ class Checkout:
 
     def run(self, *arguments: Argument, stdin: bytes | IO[bytes] = b"", ok: Sequence[int] = (0,)) -> bytes:
         return process.run(arguments, self.directory, self.environment, stdin=stdin, ok=ok)
+
+    def fields(self, *arguments: Argument) -> list[bytes]:
+        """The output of a command that was given `-z`."""
+        return self.run(*arguments).split(b"\0")[:-1]
+
+    def index_file(self) -> Path:
+        found = self.run("rev-parse", "--path-format=absolute", "--git-path", "index")
+        return Path(os.fsdecode(found.removesuffix(b"\n")))
+
+    def with_index(self, file: Path) -> "Checkout":
+        """The same repository and work tree, with another index."""
+        other = copy.copy(self)
+        other.environment = {**self.environment, "GIT_INDEX_FILE": str(file)}
+        return other
 
     def file(self, path: bytes) -> Path:
         return self.directory / os.fsdecode(path)
@@ -105,29 +122,27 @@ class Checkout:
         (path / "HEAD").write_text("ref: refs/heads/main\n")
         (path / "config").write_text("[core]\nbare = true\n")
 
-    def fast_forward(self, commit: str) -> None:
-        self._change_work_tree("merge", "-q", "--ff-only", "--no-verify-signatures", "--no-overwrite-ignore", commit)
-
-    def begin_merge(self, tree: str, unmerged: Sequence[Stage], base: str, message: str) -> None:
-        """Leave the state that `git merge` leaves when it stops, with `tree` in the work tree."""
-        self.run("update-index", "-q", "--refresh", ok=(0, 1))
-        self._change_work_tree("read-tree", "-m", "-u", "HEAD", tree)
-        self.record_merge(unmerged, base, message)
-
     def record_merge(self, unmerged: Sequence[Stage], base: str, message: str) -> None:
         """For a work tree that already holds the merged files."""
-        self.set_index(dict.fromkeys(stage.path for stage in unmerged), unmerged)
+        self.set_unmerged(unmerged)
+        for name, text in zip(MERGE_FILES, (message, "no-ff", base + "\n"), strict=True):
+            (self.git_dir / name.decode()).write_text(text, encoding="utf-8")
         self.run("update-ref", "ORIG_HEAD", "HEAD")
-        (self.git_dir / "MERGE_MSG").write_text(message, encoding="utf-8")
-        (self.git_dir / "MERGE_MODE").write_text("no-ff")
-        (self.git_dir / "MERGE_HEAD").write_text(base + "\n")
+
+    def refresh(self) -> None:
+        """Have the index forget the differences that are only in a file's dates or inode."""
+        self.run("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=(0, 1))
 
     def unmerged(self) -> list[Stage]:
-        return [parse_stage(record) for record in self.run("ls-files", "-uz").split(b"\0")[:-1]]
+        return [parse_stage(record) for record in self.fields("ls-files", "-uz")]
 
-    def staged(self, path: bytes) -> Entry | None:
-        stages = map(parse_stage, self.run("ls-files", "-sz", "--", path).split(b"\0")[:-1])
-        return next((stage.entry for stage in stages if stage.path == path and not stage.number), None)
+    def stages(self, paths: Set[bytes]) -> dict[bytes, list[Stage]]:
+        """The index entries of those paths that have any. A path that is not unmerged has one, of number 0."""
+        found: dict[bytes, list[Stage]] = {}
+        for record in self.fields("ls-files", "-sz"):
+            if (path := record.partition(b"\t")[2]) in paths:
+                found.setdefault(path, []).append(parse_stage(record))
+        return found
 
     def work_content(self, path: bytes) -> bytes | None:
         """A file of the work tree as git would store it, with the user's line-ending conversion undone."""
@@ -143,10 +158,8 @@ class Checkout:
         records = [b"0 %s\t%s\0" % (nothing, path) for path in entries]
         for stage in [*(Stage(path, 0, entry) for path, entry in entries.items() if entry), *stages]:
             records.append(b"%o %s %d\t%s\0" % (stage.entry.mode, stage.entry.oid.encode(), stage.number, stage.path))
-        self.run("update-index", "-z", "--index-info", stdin=b"".join(records))
+        # With `core.ignoreStat`, git would mark each new entry as assume-unchanged.
+        self.run("-c", "core.ignoreStat=false", "update-index", "-z", "--index-info", stdin=b"".join(records))
 
-    def _change_work_tree(self, *arguments: str) -> None:
-        try:
-            self.run(*arguments)
-        except GitError as error:
-            raise Stop(Outcome.USAGE, f"Git would not update the work tree, so nothing was changed: {error}") from None
+    def set_unmerged(self, stages: Sequence[Stage]) -> None:
+        self.set_index(dict.fromkeys(stage.path for stage in stages), stages)

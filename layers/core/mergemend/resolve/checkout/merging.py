@@ -5,13 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mergemend.agent.session import Session
+from mergemend.git import trees
 from mergemend.git.checkout import Checkout
 from mergemend.git.merge import compute
+from mergemend.git.operation import Position
 from mergemend.git.repository import Repository
+from mergemend.git.transaction import NotWritten, named
+from mergemend.git.updates import StoppedMerge, begin_merge, fast_forward
 from mergemend.outcomes import Outcome, Stop
 from mergemend.resolve import rules, steps
-from mergemend.resolve.checkout import Progress, finish, settings_at
-from mergemend.resolve.checkout.stopped import stopped_operation
+from mergemend.resolve.checkout import Progress, finish, partial, settings_at
 from mergemend.resolve.draft import Draft
 from mergemend.results import Result
 from mergemend.settings import Budget
@@ -29,33 +32,30 @@ def resolve_merge(
     dry_run: bool,
 ) -> Result:
     base, head = checkout.commit(base_name), checkout.commit(head_name or "HEAD")
-    if not dry_run:
-        _require_ready(checkout, head)
+    position = None if dry_run else _ready_position(checkout, head)
     checkout.fill_partial_clone(head, base)
     with Repository.scratch(checkout.lender) as repository:
         merge = compute(repository, head, base)
         if base in merge.ancestors:
             return Result(Outcome.NO_CONFLICT, f"The head already contains {code(base_name)}.")
         if head in merge.ancestors:
-            if not dry_run:
-                checkout.fast_forward(base)
+            if position:
+                _move_to(checkout, position, base, base_name, "Run it again.")
             return Result(Outcome.NO_CONFLICT, f"Nothing conflicts: {code(base_name)} is a fast-forward.")
         names = _short(head_name or checkout.branch() or head, head), _short(base_name, base)
         task = Task(head, base, *names, settings_at(repository, base))
         draft = Draft(merge)
         rules.apply(draft, task.settings)
         tree, result = finish(draft, task, start_session(task.settings.budget), progress)
-        if result.outcome is Outcome.UNRESOLVED and not dry_run:
-            _leave_in_progress(checkout, draft, task, result)
         if not tree or result.outcome is not Outcome.RESOLVED:
-            return result
+            return _leave_in_progress(checkout, position, draft, task, result) if position else result
         who = checkout.identity()
         message = steps.commit_message(task, result.files, who)
         result.commit = repository.write_commit(tree, [head, base], message, who, int(time.time()))
         checkout.take(repository, [result.commit], [head, base])
-    if not dry_run:
-        _require_unmoved(checkout, head, f"Apply the verified merge with `git merge {result.commit}`.")
-        checkout.fast_forward(result.commit)
+    if position:
+        remedy = f"The verified merge is kept: apply it on {code(names[0])} with `git merge {result.commit}`."
+        _move_to(checkout, position, result.commit, base_name, remedy)
     return result if merge.conflicts else replace(result, outcome=Outcome.NO_CONFLICT, reason="Nothing conflicts.")
 
 
@@ -63,29 +63,57 @@ def _short(name: str, oid: str) -> str:
     return oid[:10] if name == oid else name
 
 
-def _require_ready(checkout: Checkout, head: str) -> None:
+def _ready_position(checkout: Checkout, head: str) -> Position:
     if not checkout.has_work_tree:
         raise Stop(Outcome.USAGE, "This repository has no work tree. Add `--dry-run`.")
-    if head != checkout.find("HEAD"):
+    position = Position.of(checkout)
+    if head != position.head:
         raise Stop(Outcome.USAGE, "`--head` is not the commit that is checked out. Check it out, or add `--dry-run`.")
-    if operation := stopped_operation(checkout):
-        reason = f"A {operation.name} is in progress. Run `mergemend resolve` with no BASE to work on it."
+    if operation := position.operation:
+        reason = f"`git {operation.command}` is in progress. Run `mergemend resolve` with no BASE to work on it."
         raise Stop(Outcome.USAGE, reason)
     if checkout.is_dirty():
         raise Stop(Outcome.USAGE, "The work tree has uncommitted changes. Commit or stash them, or add `--dry-run`.")
+    return position
 
 
-def _require_unmoved(checkout: Checkout, head: str, remedy: str) -> None:
-    if checkout.find("HEAD") != head:
-        raise Stop(Outcome.UNRESOLVED, f"HEAD moved during the run, so nothing was changed. {remedy}")
+def _move_to(checkout: Checkout, position: Position, commit: str, base_name: str, remedy: str) -> None:
+    try:
+        fast_forward(checkout, position, commit, f"merge {one_line(base_name)}: mergemend")
+    except NotWritten as refusal:
+        raise Stop(refusal.outcome, f"{refusal.reason} {remedy}") from None
 
 
-def _leave_in_progress(checkout: Checkout, draft: Draft, task: Task, result: Result) -> None:
-    _require_unmoved(checkout, task.head, "Run it again.")
+def _leave_in_progress(checkout: Checkout, position: Position, draft: Draft, task: Task, result: Result) -> Result:
+    """Write the rules' work as a stopped merge, and add to the result what became of it."""
+    kept = partial.rules_work(draft, result)
+    if not kept:
+        return replace(result, reason=partial.extended(result.reason, "Nothing was changed."))
+    try:
+        unclean = begin_merge(checkout, position, _stopped_merge(checkout, kept, task))
+    except NotWritten as refusal:
+        return partial.not_written(result, refusal)
+    account = f"The merge has stopped. {partial.account(result, kept)}"
+    undoing = "`git merge --abort` undoes it all"
+    if unclean:
+        account += f" Git takes {named(unclean)} for edited, because of line endings or a filter."
+        undoing = "to undo it all, `git add` the files that git takes for edited, and then abort the merge"
+    commands = [
+        *result.commands,
+        *partial.retry(result),
+        f"git commit  # once the rest is resolved and staged; {undoing}",
+    ]
+    return replace(result, reason=partial.extended(result.reason, account), commands=commands)
+
+
+def _stopped_merge(checkout: Checkout, draft: Draft, task: Task) -> StoppedMerge:
+    """The draft as a merge that has stopped. Its objects are copied into the checkout."""
+    repository = draft.merge.repository
     tree = draft.tree((b"HEAD", one_line(task.base_name).encode()))
     unmerged = draft.unmerged()
-    blobs = {stage.entry.oid for stage in unmerged if stage.entry.is_file}
-    holder = draft.merge.repository.write_commit(tree, [task.head, task.base])
-    checkout.take(draft.merge.repository, [holder, *blobs], [task.head, task.base])
-    checkout.begin_merge(tree, unmerged, task.base, steps.commit_message(task, result.files, checkout.identity()))
-    result.commands += ["git commit  # once the rest is resolved and staged; `git merge --abort` undoes it all"]
+    blobs = {stage.entry.oid for stage in unmerged if stage.entry.mode != trees.SUBMODULE}
+    holder = repository.write_commit(tree, [task.head, task.base])
+    checkout.take(repository, [holder, *blobs], [task.head, task.base])
+    open_files = {stage.path: trees.leaf(repository, tree, stage.path) for stage in unmerged}
+    message = steps.commit_message(task, draft.reports(), checkout.identity())
+    return StoppedMerge(task.base, message, tree, unmerged, open_files)

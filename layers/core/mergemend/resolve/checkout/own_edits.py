@@ -1,12 +1,14 @@
 """Keeping what a user has already done to a conflicted file."""
 
+import stat
 from dataclasses import replace
 
-from mergemend.git import hunks, trees
+from mergemend.git import disk, hunks, trees
 from mergemend.git.checkout import Checkout
 from mergemend.git.conflicts import Conflict, Sides
 from mergemend.git.merge import Merge
 from mergemend.git.trees import Entry
+from mergemend.resolve.checkout.staging import paths_of
 from mergemend.text import lines
 
 
@@ -15,10 +17,12 @@ def with_own_edits(checkout: Checkout, merge: Merge, conflict: Conflict, *, swap
 
     An edit outside the markers is read as a change that both sides made, so it merges cleanly and no rule can lose it.
     """
+    if _has_own_mode(checkout, conflict, swapped=swapped):
+        return None
     if conflict.needs_choice or not conflict.regions:
         return conflict if _untouched(checkout, merge, conflict) else None
     repository, regions = merge.repository, conflict.git_regions or conflict.regions
-    text = checkout.work_content(conflict.path)
+    text = _work_text(checkout, merge, conflict.path)
     if text is None:
         return None
     ours, theirs = (regions.taking(side) for side in (("base", "head") if swapped else ("head", "base")))
@@ -45,6 +49,28 @@ def with_own_edits(checkout: Checkout, merge: Merge, conflict: Conflict, *, swap
     return replace(conflict, sides={conflict.path: Sides(*entries)}, regions=edited, git_regions=None)
 
 
+def _has_own_mode(checkout: Checkout, conflict: Conflict, *, swapped: bool) -> bool:
+    """Whether the user has run `chmod` on a file that both sides have. If their modes conflict, git writes HEAD's."""
+    sides, found = conflict.sides[conflict.path], disk.status(checkout.directory, conflict.path)
+    if not (sides.head and sides.base and found and stat.S_ISREG(found.st_mode)):
+        return False
+    current = sides.base if swapped else sides.head
+    written = sides.modes[0] if len(sides.modes) == 1 else current.mode
+    if bool(found.st_mode & stat.S_IXUSR) == (written == trees.EXECUTABLE):
+        return False
+    return checkout.run("config", "--type=bool", "--default=true", "core.fileMode") == b"true\n"
+
+
+def _work_text(checkout: Checkout, merge: Merge, path: bytes) -> bytes | None:
+    """The file as git would stage it. `core.autocrlf` spares a file that was committed with CRLF."""
+    text = checkout.work_content(path)
+    if text and b"\r\n" in trees.content_at(merge.repository, merge.tree, path) and checkout.file(path).is_file():
+        on_disk = checkout.file(path).read_bytes()
+        if on_disk.replace(b"\r\n", b"\n") == text:
+            return on_disk
+    return text
+
+
 def _automatic(merge: Merge, conflict: Conflict) -> bytes:
     return trees.content_at(merge.repository, merge.tree, conflict.path)
 
@@ -55,11 +81,12 @@ def _without_labels(text: bytes) -> list[bytes]:
 
 def _untouched(checkout: Checkout, merge: Merge, conflict: Conflict) -> bool:
     """Whether each file is still one of the things that git could have put there."""
-    for path, sides in conflict.sides.items():
+    for path in paths_of(conflict):
+        sides = conflict.sides.get(path, Sides())
         staged = [stage.entry for stage in conflict.stages if stage.path == path and stage.number > 1]
         if any(entry.mode == trees.SUBMODULE for entry in staged):
             continue
-        text = checkout.work_content(path)
+        text = _work_text(checkout, merge, path)
         if text is None:
             if staged:
                 return False
