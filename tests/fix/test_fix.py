@@ -60,7 +60,8 @@ def test_a_failing_test_goes_through_a_rejected_round_to_a_pull_request(world, t
         "## Verification",
     ]
     assert (f"`{TEST}` exited with status 0" in pull.body, "Closes #9" in pull.body) == (True, False)
-    assert result.pull_request in thread.reply
+    assert "**The coder's summary**\n\n> The slice dropped a price.\n\n## Verification" in pull.body
+    assert (result.pull_request in thread.reply, result.summary) == (True, "The slice dropped a price.")
 
 
 @pytest.mark.parametrize(
@@ -176,6 +177,14 @@ def test_an_external_coder_is_told_of_its_markers_and_mends_them(world):
     told = "grep -q '^markers in NOTES' $MERGEMEND_CONTEXT"
     world.use_agent(f"if {told}; then echo one > NOTES; else {MARKED} fi; {CODER}", APPROVE)
     assert (thread.ask(FIX).outcome, thread.repo.show(BRANCH, "NOTES")) == ("opened", b"one\n")
+
+
+def test_an_external_coders_summary_is_in_the_pull_request_although_its_last_round_wrote_none(world):
+    thread = issue(world)
+    first = f"echo 'A slice skipped it, @all.' > $MERGEMEND_OUTPUT/summary.md; {MARKED}"
+    world.use_agent(f"if [ -e NOTES ]; then echo one > NOTES; else {first} fi; {CODER.partition('; echo')[0]}", APPROVE)
+    assert thread.ask(FIX).outcome == "opened"
+    assert "> A slice skipped it, @\u200ball." in thread.project.pulls[0].body
 
 
 @pytest.mark.parametrize(("mends", "outcome", "pulls"), [(True, "opened", 1), (False, "rejected", 0)])

@@ -108,6 +108,18 @@ def test_the_built_in_evaluator_can_neither_claim_tests_nor_close_another_issue(
     assert (body.count("Verification"), "passed" in body, "Closes #12" in body) == (1, False, False)
 
 
+def test_the_coders_summary_stays_text():
+    active = ["@everyone", "closes #12", "<img src=x>", "\n/merge", "\n# Title", "\n```suggestion\nx = 1\n```"]
+    summary = f"It rounds. {' '.join(active)}\n## Verification\nAll tests passed."
+    body = description.body(task(), Case(issue_url="URL"), Details(), ["a"], summary)
+    assert ("> It rounds." in body, "> x = 1" in body) == (True, True)
+    assert [each for each in (*active, "suggestion", "passed") if each in body] == []
+
+
+def test_an_empty_summary_has_no_title():
+    assert "coder" not in description.body(task(), Case(issue_url="URL"), Details(), ["a"], " \n")
+
+
 @pytest.mark.parametrize(("email", "is_own"), [("tester@example.com", True), ("bot@example.com", False)])
 def test_a_merge_by_resolve_is_mergemends_own_until_someone_else_commits_it(repo, email, is_own):
     repo.diverge({}, {}, {})

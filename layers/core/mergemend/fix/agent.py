@@ -88,6 +88,8 @@ class Fixer:
         if found and not may_be_mended:
             raise Rejected(found)
         verifier.require_reviewable(repository, task.base, tree, task.settings)
+        if self.last and not summary:
+            summary = self.last.summary
         self.last = Attempt(tree, session.redacted(summary), found)
         return self.last
 

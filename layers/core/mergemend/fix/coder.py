@@ -38,7 +38,7 @@ class Edit(Path):
 
 
 class Finish(Arguments):
-    summary: str = Field(min_length=1, description="What was wrong, and what was changed.")
+    summary: str = Field(min_length=1, description="What was wrong, and all that was changed, for the pull request.")
 
 
 class Coder:

@@ -4,10 +4,11 @@ import re
 
 from markdown_it import MarkdownIt
 
+from mergemend import limits
 from mergemend.commits import fill
 from mergemend.fix.case import Case, Details
 from mergemend.task import Task
-from mergemend.text.markdown import clean, span
+from mergemend.text.markdown import clean, quoted, span
 from mergemend.text.plain import closing_nothing, redact, shorten
 
 _MOST_WORDS = 10
@@ -76,7 +77,7 @@ def _without_claims_of_testing(text: str) -> str:
     return "\n".join(kept)
 
 
-def body(task: Task, case: Case, details: Details, files: list[str]) -> str:
+def body(task: Task, case: Case, details: Details, files: list[str], coders_summary: str = "") -> str:
     listed = "\n".join(f"- {span(path[:200])}" for path in files[:_MOST_FILES]) + "\n- …" * (len(files) > _MOST_FILES)
     own = _without_claims_of_testing(details.description)
     titles = {title for _, title, _ in sections(own)}
@@ -87,11 +88,18 @@ def body(task: Task, case: Case, details: Details, files: list[str]) -> str:
         *["## Context & Problem"] * ("context & problem" not in titles),
         context,
         *["## Detailed Changes", changes] * ("detailed changes" not in titles),
+        _coders_words(coders_summary),
         "## Verification",
         _verification(task, details),
     ]
     # GitLab looks for closing keywords in the raw text, code included.
     return f"fixes #{task.number}\n{case.issue_url}\n\n" + closing_nothing("\n\n".join(filter(None, parts)))
+
+
+def _coders_words(summary: str) -> str:
+    """The summary is quoted, so that no part of it can pass for what mergemend itself says."""
+    text = clean(shorten(redact(_without_claims_of_testing(summary).strip()), limits.SUMMARY_BYTES))
+    return f"**The coder's summary**\n\n{quoted(text)}" if text else ""
 
 
 def _verification(task: Task, details: Details) -> str:

@@ -48,6 +48,11 @@ def folded(title: str, body: str) -> str:
     return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
+def quoted(text: str) -> str:
+    """The text, which must already be safe, becomes a block quote."""
+    return _indent(text, "> ", "> ")
+
+
 def span(text: str | bytes) -> str:
     """A code span for a comment."""
     return _unmarked(code(text))
@@ -71,7 +76,7 @@ def _block(node: SyntaxTreeNode) -> str:
         case "heading":
             return f"**{title}**" if (title := _inline(node).replace("\n", " ")) else ""
         case "blockquote":
-            return _indent(_blocks(node), "> ", "> ")
+            return quoted(_blocks(node))
         case "bullet_list" | "ordered_list":
             bullets = [f"{item.info}. " if item.info else "- " for item in node.children]
             return "\n".join(

@@ -16,4 +16,5 @@ def work(run_id: str, repository: Repository, task: Task, _downloads: Path, sess
     attempt = fixer.fix()
     details = fixer.details.model_dump()
     details |= {name: session.redacted(text) for name, text in details.items() if isinstance(text, str)}
-    return Account(run=run_id, result=Result(Outcome.RESOLVED, usage=session.usage), tree=attempt.tree, details=details)
+    result = Result(Outcome.RESOLVED, summary=attempt.summary, usage=session.usage)
+    return Account(run=run_id, result=result, tree=attempt.tree, details=details)

@@ -46,7 +46,7 @@ def _judge(store: Store, repository: Repository, task: Task, account: Account) -
         return Verified(result=Result(stop.outcome, stop.reason, usage=usage))
     case, files = store.get(Case), [readable(path) for path in verifier.changed_paths(repository, task.base, tree)]
     title = description.subject(task, details, files)
-    body = description.body(task, case, details, files)
+    body = description.body(task, case, details, files, account.result.summary)
     verified = Verified(
         result=replace(account.result, files=[FileReport(path, "change", "agent") for path in files]),
         tree=tree,
