@@ -5,6 +5,9 @@ MIB = 1024 * 1024
 CONFLICTED_FILES = 500
 HUNKS = 10_000
 FILE_BYTES = 10 * MIB
+# A syntax tree takes up to a hundred times the memory of its text, and a check holds four.
+PARSED_BYTES = 2 * MIB
+MERGED_FILES_CHECKED = 500
 
 CANDIDATE_BYTES = 64 * MIB
 CANDIDATE_INFLATED_BYTES = 256 * MIB

@@ -9,10 +9,11 @@ from mergemend.git import trees
 from mergemend.git.conflicts import Conflict, Kind
 from mergemend.git.merge import Merge
 from mergemend.settings import Settings
-from mergemend.source import paths
+from mergemend.source import paths, patterns
 from mergemend.text.lines import readable
 
 _GENERATED_NAME = re.compile(r"(.*/)?(dist/.*\.(c?m?js|css|map)|.*\.min\.(js|css)|.*\.(c?m?js|css)\.map)", re.DOTALL)
+_HASHED_REQUIREMENT = re.compile(rb"(?m)^(?:[ \t]*|[\w.\[\],-]+==.* )--hash=sha\d+:")
 _GENERATED_HEADER = re.compile(
     rb"(?mi)^[^\w\n]*(?:@generated\b|code generated .*do not edit"
     rb"|(?:this (?:file|code) (?:is|was|has been) )?(?:auto(?:matically)?[- ]?)?generated (?:by|from|file)\b"
@@ -35,17 +36,17 @@ def classify(merge: Merge, conflict: Conflict, settings: Settings) -> MachineMad
     path, sides = conflict.path, conflict.sides[conflict.path]
     if conflict.kind in (Kind.SUBMODULE, Kind.SYMLINK):
         return None
-    if command := paths.LOCKFILES.get(paths.name(path)):
-        return MachineMade(True, command)
+    if paths.is_lockfile(path):
+        return MachineMade(True, paths.LOCKFILES.get(paths.name(path)))
     trusted = trees.content(merge.repository, sides.base or sides.ancestor)
-    if paths.suffix(path) == ".txt" and re.search(rb"(?m)^(?:\s*|[\w.\[\],-]+==.* )--hash=sha\d+:", trusted):
+    if paths.suffix(path) == ".txt" and _HASHED_REQUIREMENT.search(trusted):
         tool = "uv pip compile" if b"uv pip compile" in trusted[:1000] else "pip-compile"
         file = "./" + readable(posixpath.basename(path))
         source = shlex.quote(file.removesuffix(".txt") + ".in")
         return MachineMade(True, f"{tool} --generate-hashes --output-file {shlex.quote(file)} {source}")
     declared = merge.attributes.get((path, "linguist-generated"), "unspecified")
     guessed = _GENERATED_NAME.fullmatch(readable(path)) or _GENERATED_HEADER.search(trusted[:600])
-    if declared in ("set", "true") or paths.matches(path, settings.paths.generated):
+    if declared in ("set", "true") or patterns.matches(path, settings.paths.generated):
         return MachineMade(False)
     return MachineMade(False) if guessed and declared == "unspecified" else None
 
@@ -53,6 +54,6 @@ def classify(merge: Merge, conflict: Conflict, settings: Settings) -> MachineMad
 def regenerate(path: bytes, made: MachineMade) -> str:
     """One shell line that regenerates the file from the top of the work tree."""
     if not made.command:
-        return "# run the generator that writes this file"
+        return "# run the tool that writes this file"
     folder = readable(posixpath.dirname(path))
     return f"(cd {shlex.quote('./' + folder)} && {made.command})" if folder else made.command

@@ -1,6 +1,7 @@
 """JSON, TOML and YAML as plain data, with any duplicate keys counted."""
 
 import json
+import re
 import tomllib
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,6 +11,10 @@ from mergemend.source import paths
 
 SUFFIXES = (".json", ".toml", ".yaml", ".yml")
 _DEEPEST = 200
+# Each pattern passes over strings, and over a comment that is never closed, by capturing them.
+_STRING = rb'"(?:\\.|[^"\\\n])*+"?'
+_COMMENT = re.compile(rb"//[^\n]*|/\*(?s:.*?)\*/|(%s|/\*(?s:.*))" % _STRING)
+_TRAILING_COMMA = re.compile(rb"(%s|[\[{,]\s*+,)|,(?=\s*+[\]}])" % _STRING)
 
 
 @dataclass
@@ -18,8 +23,16 @@ class Document:
     duplicates: Counter[str] = field(default_factory=Counter)
 
     def mapping(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        self.duplicates += Counter(key for key, _ in pairs) - Counter(dict.fromkeys(dict(pairs), 1))
-        return dict(pairs)
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            self.duplicates.update(Counter(key for key, _ in pairs) - Counter(found.keys()))
+        return found
+
+
+def plain_json(content: bytes) -> bytes:
+    """JSON with comments, as editors and TypeScript read it, without its comments and its trailing commas."""
+    uncommented = _COMMENT.sub(lambda found: found[1] or b" ", content)
+    return _TRAILING_COMMA.sub(lambda found: found[1] or b"", uncommented)
 
 
 def load(path: bytes, content: bytes) -> Document | None:

@@ -7,6 +7,9 @@ from tree_sitter import Node
 
 from mergemend.source import grammars
 
+# The languages whose scopes this module, and the one on imports, know.
+LANGUAGES = ("python", "javascript", "typescript", "tsx", "go", "rust", "java", "c")
+SUFFIXES = tuple(suffix for suffix, language in grammars.LANGUAGES.items() if language in LANGUAGES)
 _WRAPPERS = {
     *("decorated_definition", "expression_statement", "export_statement", "ambient_declaration"),
     *("lexical_declaration", "variable_declaration", "type_declaration", "const_declaration", "var_declaration"),
@@ -25,10 +28,8 @@ def top_level(path: bytes, content: bytes) -> set[bytes]:
 
 
 def _defined(parent: Node) -> Iterator[bytes]:
-    for node in parent.named_children:
-        if node.type in _WRAPPERS:
-            yield from _defined(node)
-        elif _NAMED.fullmatch(node.type) and node.type != "method_declaration":
+    for node in grammars.members(parent, lambda node: node.type in _WRAPPERS):
+        if _NAMED.fullmatch(node.type) and node.type != "method_declaration":
             value = node.child_by_field_name("value")
             if value and re.match(rb"require\(", value.text or b""):
                 continue

@@ -1,11 +1,13 @@
-"""Parsing source code with tree-sitter. A grammar is imported when a file first needs it."""
+"""Parsing source code and data with tree-sitter. A grammar is imported when a file first needs it."""
 
 import importlib
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from tree_sitter import Language, Node, Parser, Tree
 
+from mergemend import limits
 from mergemend.source import paths
 
 LANGUAGES = {
@@ -17,31 +19,55 @@ LANGUAGES = {
     ".rs": "rust",
     ".java": "java",
     **dict.fromkeys((".c", ".h"), "c"),
+    **dict.fromkeys((".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"), "cpp"),
+    ".cs": "c_sharp",
+    **dict.fromkeys((".rb", ".rake", ".gemspec", ".podspec"), "ruby"),
+    ".php": "php",
+    **dict.fromkeys((".kt", ".kts"), "kotlin"),
+    ".swift": "swift",
+    **dict.fromkeys((".sh", ".bash"), "bash"),
+    ".css": "css",
 }
+DATA = {".json": "json", ".jsonc": "json", ".toml": "toml", ".yaml": "yaml", ".yml": "yaml"}
+_BY_NAME = dict.fromkeys(("gemfile", "rakefile", "podfile", "vagrantfile"), "ruby")
+_BY_INTERPRETER = {b"sh": "bash", b"bash": "bash", b"dash": "bash", b"python": "python", b"ruby": "ruby"}
+_SHEBANG = re.compile(rb"#! ?\S*/(?:env )?([a-z]+)")
+_ONLY_IN_CPP = re.compile(rb"(?m)^(?:namespace|template|class)\b")
+# Most wheels hold one grammar, as `language`.
+_IN_A_SHARED_WHEEL = {"typescript": "typescript", "tsx": "typescript", "php": "php"}
 
 
-def language(path: bytes) -> str | None:
-    return LANGUAGES.get(paths.suffix(path))
+def language(path: bytes, content: bytes = b"") -> str | None:
+    """The file's programming language. Its content tells a script's, and whether a header is C or C++."""
+    suffix = paths.suffix(path)
+    if suffix == ".h" and _ONLY_IN_CPP.search(content):
+        return "cpp"
+    if not suffix and (shebang := _SHEBANG.match(content)):
+        return _BY_INTERPRETER.get(shebang[1])
+    return LANGUAGES.get(suffix) or _BY_NAME.get(paths.name(path))
+
+
+def grammar(path: bytes, content: bytes) -> str | None:
+    """The grammar that reads the file, whether it is code or data."""
+    return language(path, content) or DATA.get(paths.suffix(path))
 
 
 def parse(path: bytes, content: bytes) -> Node | None:
-    """None for a file in no known language."""
-    name = language(path)
-    return _parse(name, content).root_node if name else None
+    """The syntax tree, or None for a file that has no grammar or is too large for one."""
+    name = grammar(path, content)
+    return _parse(name, content).root_node if name and len(content) <= limits.PARSED_BYTES else None
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=6)
 def _parse(name: str, content: bytes) -> Tree:
     return _parser(name).parse(content)
 
 
 @cache
 def _parser(name: str) -> Parser:
-    if name in ("typescript", "tsx"):
-        grammar = getattr(importlib.import_module("tree_sitter_typescript"), f"language_{name}")
-    else:
-        grammar = importlib.import_module(f"tree_sitter_{name}").language
-    return Parser(Language(grammar()))
+    wheel = importlib.import_module(f"tree_sitter_{_IN_A_SHARED_WHEEL.get(name, name)}")
+    load = getattr(wheel, f"language_{name}" if name in _IN_A_SHARED_WHEEL else "language")
+    return Parser(Language(load()))
 
 
 def ancestry(node: Node | None) -> Iterator[Node]:
@@ -49,6 +75,17 @@ def ancestry(node: Node | None) -> Iterator[Node]:
     while node:
         yield node
         node = node.parent
+
+
+def members(parent: Node, is_container: Callable[[Node], bool]) -> Iterator[Node]:
+    """The named children, each container replaced by its own. A long `#elif` chain nests too deep to recurse."""
+    pending = parent.named_children[::-1]
+    while pending:
+        node = pending.pop()
+        if is_container(node):
+            pending += reversed(node.named_children)
+        else:
+            yield node
 
 
 def first_error_line(root: Node) -> int:

@@ -3,9 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from mergemend.settings import FILE as SETTINGS_FILE
+from mergemend.source.patterns import matches
 from mergemend.text.lines import readable
 
 _WORKFLOWS = re.compile(
@@ -28,17 +28,40 @@ LOCKFILES = {
     "pnpm-lock.yaml": "pnpm install --lockfile-only --ignore-scripts",
     "yarn.lock": "yarn install",
     "bun.lock": "bun install --lockfile-only",
+    "bun.lockb": "bun install",
+    "deno.lock": "deno install",
     "uv.lock": "uv lock",
     "poetry.lock": "poetry lock",
     "pdm.lock": "pdm lock --update-reuse",
     "pipfile.lock": "pipenv lock",
+    "pixi.lock": "pixi lock",
     "cargo.lock": "cargo update --workspace",
     "go.sum": "go mod tidy",
     "go.work.sum": "go work sync",
     "gemfile.lock": "bundle lock",
+    "gems.locked": "bundle lock",
     "composer.lock": "composer update --minimal-changes --no-install",
+    "podfile.lock": "pod install",
+    "package.resolved": "swift package resolve",
+    "pubspec.lock": "dart pub get",
+    "mix.lock": "mix deps.get",
+    "packages.lock.json": "dotnet restore --force-evaluate",
+    "paket.lock": "dotnet paket install",
+    "gradle.lockfile": "gradle dependencies --write-locks",
+    "flake.lock": "nix flake lock",
+    ".terraform.lock.hcl": "terraform init -backend=false",
+    "chart.lock": "helm dependency update",
+    "module.bazel.lock": "bazel mod deps --lockfile_mode=update",
+    "cabal.project.freeze": "cabal freeze",
 }
-PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", "")
+# Those whose command depends on the project, and whatever else is named like a lockfile.
+_OTHER_LOCKFILES = re.compile(
+    r".*\.(lock|lockb|locked|lockfile)|.*[.-]lock\.(json|ya?ml|toml|hcl)|pylock\.(.*\.)?toml|shrinkwrap\.yaml"
+    r"|cartfile\.resolved|cpanfile\.snapshot|dub\.selections\.json|maven_install\.json|juliamanifest\.toml",
+    re.DOTALL,
+)
+MARKUP = (".md", ".mdx", ".markdown", ".rst", ".adoc")
+PROSE = (*MARKUP, ".txt", "")
 
 
 def name(path: bytes) -> str:
@@ -47,17 +70,6 @@ def name(path: bytes) -> str:
 
 def suffix(path: bytes) -> str:
     return posixpath.splitext(name(path))[1]
-
-
-def matches(path: bytes, patterns: Iterable[str]) -> bool:
-    """As in `.gitignore`, a pattern with no slash applies at any depth, and a directory covers what is under it."""
-    parts = readable(path).lower().split("/")
-    prefixes = ["/".join(parts[: n + 1]) for n in range(len(parts))]
-    for pattern in (pattern.lower().rstrip("/") for pattern in patterns):
-        spellings = {pattern.lstrip("/"), pattern.lstrip("/").replace("**/", "")}
-        if any(fnmatchcase(text, each) for text in (prefixes if "/" in pattern else parts) for each in spellings):
-            return True
-    return False
 
 
 def is_workflow(path: bytes) -> bool:
@@ -69,7 +81,7 @@ def is_protected(path: bytes, patterns: Iterable[str]) -> bool:
 
 
 def is_lockfile(path: bytes) -> bool:
-    return name(path) in LOCKFILES
+    return name(path) in LOCKFILES or bool(_OTHER_LOCKFILES.fullmatch(name(path)))
 
 
 def is_changelog(path: bytes) -> bool:

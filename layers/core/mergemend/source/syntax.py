@@ -1,49 +1,122 @@
 """Whether a file that parsed before a change still does."""
 
 import ast
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from xml.parsers import expat
 
+from mergemend import limits
 from mergemend.source import data, grammars, paths
+from mergemend.text import lines
 from mergemend.text.plain import code
+
+_JSON_SUFFIXES = (".json", ".jsonc", ".ipynb", ".code-workspace", ".webmanifest", ".avsc", ".geojson", ".xcstrings")
+_JSON_NAMES = (".babelrc", ".eslintrc", ".prettierrc", ".swcrc", ".jshintrc", "package.resolved")
+_FORMAT_OF_LOCKFILE = {
+    **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "cargo.lock", "pipfile"), ".toml"),
+    **dict.fromkeys(("pipfile.lock", "composer.lock", "flake.lock", "deno.lock", "bun.lock"), ".json"),
+    **dict.fromkeys(("pubspec.lock", "chart.lock", "pixi.lock", "podfile.lock"), ".yaml"),
+}
+_XML_SUFFIXES = (
+    *(".xml", ".xsd", ".xsl", ".xslt", ".svg", ".resx", ".resw", ".xaml", ".axaml", ".xlf", ".xliff", ".plist"),
+    *(".csproj", ".fsproj", ".vbproj", ".vcxproj", ".props", ".targets", ".nuspec", ".config", ".slnx", ".wxs"),
+)
+# These grammars stumble over enough good code that they judge only a file which they have read before.
+_LOOSELY_PARSED = ("cpp", "c_sharp", "kotlin", "swift", "ruby", "php", "bash", "css")
+_WITH_COMMENTS = re.compile(r".*\.(jsonc|code-workspace)|[jt]sconfig.*\.json|devcontainer\.json|bun\.lock")
+_NOTEBOOK_MAGIC = re.compile(r"(?m)^([ \t]*)[%!].*")
+
+
+def is_xml(path: bytes, content: bytes) -> bool:
+    start = content.removeprefix(lines.BOM).lstrip()
+    return start.startswith(b"<?xml") or (start.startswith(b"<") and paths.suffix(path) in _XML_SUFFIXES)
+
+
+def data_format(path: bytes) -> str | None:
+    """`.json`, `.toml` or `.yaml`, whatever the file's own suffix is."""
+    name, suffix = paths.name(path), paths.suffix(path)
+    if suffix in _JSON_SUFFIXES or name in _JSON_NAMES:
+        return ".json"
+    return suffix if suffix in data.SUFFIXES else _FORMAT_OF_LOCKFILE.get(name)
 
 
 def regression(path: bytes, before: Sequence[bytes], after: bytes) -> str | None:
     """What is wrong with `after` and with none of `before`. A parser that fails on one of those has no say."""
-    if paths.suffix(path) in data.SUFFIXES:
-        return _data(path, before, after)
-    root = grammars.parse(path, after)
-    if root is None:
+
+    def newly(problem: Callable[[bytes], str | None]) -> str | None:
+        found = problem(after)
+        return found if found and not any(map(problem, before)) else None
+
+    if kind := data_format(path):
+        return _data(path, kind, before, after) or (newly(_notebook) if paths.suffix(path) == ".ipynb" else None)
+    if any(is_xml(path, content) for content in (*before, after)):
+        return newly(_xml)
+    # Python's own verdict comes first, because tree-sitter forgives wrong indentation and a misplaced statement.
+    if grammars.language(path, after) == "python" and len(after) <= limits.PARSED_BYTES:
+        if not _python(after):
+            return None
+        if found := newly(_python) or newly(lambda content: _python(content, ast.PyCF_ONLY_AST)):
+            return found
+    if not before and grammars.language(path, after) in _LOOSELY_PARSED:
         return None
-    if root.has_error:
-        line = grammars.first_error_line(root)
-        if not any((side := grammars.parse(path, content)) and side.has_error for content in before):
-            return f"It no longer parses, near line {line}."
-    # tree-sitter forgives wrong indentation.
-    if grammars.language(path) == "python" and (error := _python(after)) and not any(map(_python, before)):
-        return f"It no longer parses: {error}."
+    return newly(lambda content: _tree_sitter(path, content))
+
+
+def _tree_sitter(path: bytes, content: bytes) -> str | None:
+    root = grammars.parse(path, content)
+    return f"It no longer parses, near line {grammars.first_error_line(root)}." if root and root.has_error else None
+
+
+def _data(path: bytes, kind: str, before: Sequence[bytes], after: bytes) -> str | None:
+    name = b"file" + kind.encode()
+    result = data.load(name, after)
+    if result and not result.duplicates:
+        return None
+    sides = [data.load(name, content) for content in before]
+    if kind == ".json" and (not all(sides) or _WITH_COMMENTS.fullmatch(paths.name(path))):
+        result, *sides = (data.load(name, data.plain_json(content)) for content in (after, *before))
+    parsed = [side for side in sides if side]
+    if len(parsed) < len(before):
+        return None
+    if not result:
+        return f"It no longer parses as {'YAML' if kind == '.yml' else kind[1:].upper()}."
+    gained = (key for key, n in result.duplicates.items() if all(n > side.duplicates[key] for side in parsed))
+    return next((f"It has gained a duplicate of the key {code(key[:100])}." for key in gained), None)
+
+
+def _xml(content: bytes) -> str | None:
+    parser = expat.ParserCreate()
+    # With this handler set, expat expands no entity. It never fetches one.
+    parser.DefaultHandler = lambda _: None
+    try:
+        parser.Parse(content, True)
+    except (expat.ExpatError, ValueError, LookupError) as error:
+        return f"It no longer parses as XML: {error}."
     return None
 
 
-def _data(path: bytes, before: Sequence[bytes], after: bytes) -> str | None:
-    result = data.load(path, after)
-    if result and not result.duplicates:
-        return None
-    sides = [document for content in before if (document := data.load(path, content))]
-    if len(sides) < len(before):
-        return None
-    if not result:
-        return f"It no longer parses as {paths.suffix(path)[1:].upper()}."
-    gained = (key for key, n in result.duplicates.items() if all(n > side.duplicates[key] for side in sides))
-    return next((f"It has gained a duplicate of the key {code(key)}." for key in gained), None)
-
-
-def _python(content: bytes) -> str | None:
+def _python(content: bytes | str, flags: int = 0) -> str | None:
+    """Compiling runs nothing, and finds what parsing does not, such as a late `__future__` import."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(content)
+            compile(content, "file", "exec", flags, dont_inherit=True)
     except SyntaxError as error:
-        return f"{error.msg} on line {error.lineno}"
+        return f"It no longer compiles: {code(error.msg[:200])} on line {error.lineno}."
     except (ValueError, RecursionError, MemoryError):
-        return "Python cannot read it"
+        return "It no longer compiles: Python cannot read it."
+    return None
+
+
+def _notebook(content: bytes) -> str | None:
+    """A notebook is a list of cells, and those that hold Python compile once their magics are set aside."""
+    document = data.load(b"file.json", content)
+    try:
+        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in (document.value if document else {})["cells"]]
+    except (KeyError, TypeError):
+        return "It is no longer a notebook: a cell lacks its type or its source."
+    for number, (kind, source) in enumerate(cells, 1):
+        is_python = kind == "code" and not source.startswith("%%")
+        if is_python and _python(_NOTEBOOK_MAGIC.sub(r"\1pass", source), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
+            return f"Its cell {number} no longer compiles."
     return None

@@ -36,7 +36,7 @@ def check(merge: Merge, tree: str) -> list[Finding]:
 
 @lru_cache(maxsize=2)
 def _changes(repository: Repository, ancestor: str, commit: str) -> list[FileChange]:
-    return history.changed_lines(repository, ancestor, commit, grammars.LANGUAGES)
+    return history.changed_lines(repository, ancestor, commit, definitions.SUFFIXES)
 
 
 def _defined(changed: list[bytes]) -> set[bytes]:
