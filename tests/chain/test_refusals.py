@@ -118,7 +118,15 @@ def test_a_classic_token_carries_workflow_changes_into_a_fork(world):
     world.deploy(secret={"fork_token": token.value})
     thread = world.pull(with_workflow(BY_RULES), fork="author")
     assert thread.ask().outcome == "pushed"
-    assert "`workflow` in `.github/workflows/ci.yml`" in thread.reply
+    assert "`workflow`" not in thread.reply
+
+
+@pytest.mark.parametrize(("fork", "notices"), [(None, 0), ("author", 1)])
+def test_carried_workflows_are_one_notice_and_only_where_they_can_refuse_the_push(world, fork, notices):
+    ancestor, head, base = with_workflow(BY_RULES)
+    thread = world.pull((ancestor, head, base | {".github/workflows/more.yml": "on: push\n"}), fork=fork)
+    assert thread.ask("@mergemend /resolve --dry-run").outcome == "resolved"
+    assert thread.reply.count("- `workflow` in") == notices
 
 
 def test_a_dry_run_works_on_a_fork_that_takes_no_push(world):

@@ -13,7 +13,7 @@ from mergemend.forges.refusals import Cause
 from mergemend.outcomes import Outcome
 from mergemend.results import Finding
 from mergemend.text import markers
-from mergemend.text.markdown import clean, fenced, folded, span
+from mergemend.text.markdown import clean, clean_line, fenced, folded, span
 from mergemend.text.plain import count
 
 _MOST_FINDINGS = 40
@@ -78,7 +78,7 @@ def findings(title: str, found: Sequence[Finding]) -> str:
 def _finding(finding: Finding) -> str:
     where = f" in {span(finding.path[:300])}" if finding.path else ""
     where += f", line {finding.line}" if finding.line else ""
-    return f"- {span(finding.code[:40])}{where}: {clean(' '.join(finding.detail[:600].split()))}"
+    return f"- {span(finding.code[:40])}{where}: {clean_line(finding.detail[:600])}"
 
 
 def diffs(found: Sequence[Finding]) -> list[str]:

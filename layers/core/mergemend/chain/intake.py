@@ -109,6 +109,7 @@ def pin(forge: Forge, pull: PullRequest, base: str) -> Pinned:
         base_url=forge.remote().url,
         author_name=forge.access.name,
         author_email=forge.access.email,
+        may_push_workflows=forge.access.forks_take_workflows if pull.is_fork else forge.access.takes_workflows,
     )
 
 

@@ -31,6 +31,7 @@ class Pinned(BaseModel):
     author_name: str = ""
     author_email: str = ""
     signing: Signing = ""
+    may_push_workflows: bool = True
     push_refusal: str = ""  # why a dry run's result could not be pushed
 
 

@@ -33,7 +33,9 @@ class Access:
     name: str = ""
     email: str = ""
     is_app: bool = False
+    # Whether a push may change a CI workflow: in a fork, and in the repository itself.
     forks_take_workflows: bool = False
+    takes_workflows: bool = False
     has_signing_key: bool = False
     # These two are filled in for the `write` scope alone.
     fork_token: str = field(default="", repr=False)

@@ -210,6 +210,8 @@ class Classifier:
             return None
         judged = [*sides.present, *([sides.ancestor] if sides.ancestor and sides.ancestor.is_file else [])]
         opaque = next(filter(None, (opaque_kind(self.repository, entry) for entry in judged)), None)
+        if not opaque and not self.automatic.unmergeable.isdisjoint(paths):
+            opaque = Kind.BINARY
         modes = sides.modes
         if not opaque:
             names = {trees.FILE: "regular", trees.EXECUTABLE: "executable"} if len(modes) > 1 else {}

@@ -102,6 +102,18 @@ def changed_paths(repository: Repository, old: str, new: str, *under: bytes) -> 
     return repository.run("diff-tree", "-r", "-z", "--name-only", old, new, "--", *under).split(b"\0")[:-1]
 
 
+def unshared_paths(
+    repository: Repository, one: str, other: str, globs: Iterable[str]
+) -> tuple[list[bytes], list[bytes]]:
+    """The files that fit a glob and that only the one commit has, and those that only the other has."""
+    fields = repository.run(
+        *("diff-tree", "-r", "-z", "--name-status", "--diff-filter=AD", one, other, "--", *globs),
+        environment={"GIT_LITERAL_PATHSPECS": "0", "GIT_ICASE_PATHSPECS": "1"},
+    ).split(b"\0")
+    changes = list(zip(fields[::2], fields[1::2], strict=False))
+    return [path for status, path in changes if status == b"D"], [path for status, path in changes if status == b"A"]
+
+
 def changed_lines(repository: Repository, old: str, new: str, suffixes: Iterable[str]) -> list[FileChange]:
     """The lines that went and came in each file with one of the suffixes."""
     output = repository.run(

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mergemend import limits
-from mergemend.git import hunks, squash, trees
+from mergemend.git import hunks, reverts, squash, trees
 from mergemend.git.attributes import attributes
 from mergemend.git.conflicts import Classifier, Conflict
 from mergemend.git.hunks import Regions, Side
-from mergemend.git.merge_tree import ancestors_of, merge_tree, on_ancestor, require_few_conflicts
+from mergemend.git.merge_tree import ancestors_of, automatic_merge, on_ancestor, require_few_conflicts
 from mergemend.git.repository import Repository
 from mergemend.git.squash import Squash
 from mergemend.git.trees import Changes
@@ -25,12 +25,22 @@ class Merge:
     conflicts: tuple[Conflict, ...]
     invented_paths: tuple[bytes, ...] = ()
     squash: Squash | None = None
+    merged_paths: tuple[bytes, ...] = ()  # the files whose content both sides changed, conflicted or not
 
     def commit_of(self, side: Side) -> str:
         return self.head if side == "head" else self.base if side == "base" else self.ancestors[0]
 
     def tree_of(self, side: Side) -> str:
         return self.repository.commit(self.commit_of(side)).tree
+
+    def texts(self, conflict: Conflict) -> dict[Side, bytes]:
+        """A conflicted file in each commit. The ancestor's is the one that its regions were found against."""
+        sides = conflict.sides[conflict.path]
+        ancestor = sides.ancestor
+        if self.squash and conflict.git_regions:
+            ancestor = trees.leaf(self.repository, self.squash.tree, conflict.path)
+        entries = zip(hunks.SIDES, (ancestor, sides.head, sides.base), strict=True)
+        return {side: trees.content(self.repository, entry) for side, entry in entries}
 
     def with_entries(self, entries: Changes) -> str:
         """The automatic merge with the given entries in place, and without any `path~LABEL`."""
@@ -48,7 +58,7 @@ def compute(repository: Repository, head: str, base: str, ancestor: str | None =
         ancestors, labels = [ancestor], on_ancestor(repository, repository.commit(ancestor).tree, head, base)
     else:
         ancestors, labels = ancestors_of(repository, head, base), (head, base)
-    automatic = merge_tree(repository, *labels)
+    automatic = automatic_merge(repository, *labels)
     require_few_conflicts(automatic)
     classifier = Classifier(repository, automatic, *labels, ancestors[0])
     conflicts = classifier.conflicts()
@@ -58,7 +68,17 @@ def compute(repository: Repository, head: str, base: str, ancestor: str | None =
     if found > limits.HUNKS:
         raise Stop(Outcome.UNSUPPORTED, f"{found:,} hunks conflict, and the limit is {limits.HUNKS:,}. Merge by hand.")
     invented = tuple(classifier.invented_paths())
-    return Merge(repository, head, base, tuple(ancestors), automatic.tree, tuple(conflicts), invented, squashed)
+    return Merge(
+        repository,
+        head,
+        base,
+        tuple(ancestors),
+        automatic.tree,
+        tuple(conflicts),
+        invented,
+        squashed,
+        automatic.merged_paths,
+    )
 
 
 def _with_regions(repository: Repository, conflicts: list[Conflict], squashed: Squash | None) -> list[Conflict]:
@@ -73,9 +93,12 @@ def _with_regions(repository: Repository, conflicts: list[Conflict], squashed: S
             result[n] = replace(conflict, regions=Regions((texts[0],)))
             continue
         newer = trees.leaf(repository, squashed.tree, conflict.path) if squashed else None
-        for ancestor in [sides.ancestor, *([newer] if newer and newer != sides.ancestor else [])]:
-            before = repository.read(ancestor.oid) if ancestor and ancestor.is_file else None
-            jobs.append((n, (before, texts[0], texts[1])))
+        before = repository.read(sides.ancestor.oid) if sides.ancestor and sides.ancestor.is_file else None
+        jobs.append((n, (before, texts[0], texts[1])))
+        if newer and newer.is_file and newer != sides.ancestor:
+            common = repository.read(newer.oid)
+            if not reverts.undoes_any(before or b"", common, texts[1], texts[0]):
+                jobs.append((n, (common, texts[0], texts[1])))
     for (n, _), regions in zip(jobs, hunks.split(repository, [blobs for _, blobs in jobs]), strict=True):
         result[n] = replace(result[n], regions=regions, git_regions=result[n].regions)
     return result

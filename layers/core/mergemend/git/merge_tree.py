@@ -1,8 +1,9 @@
 """`git merge-tree`, and its output as values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mergemend import limits
+from mergemend.git.attributes import attributes, exact_pattern
 from mergemend.git.process import GitError
 from mergemend.git.repository import Repository
 from mergemend.git.trees import Entry
@@ -31,6 +32,8 @@ class Automatic:
     tree: str
     stages: tuple[Stage, ...]
     records: tuple[Record, ...]
+    merged_paths: tuple[bytes, ...] = ()  # the files whose content both sides changed
+    unmergeable: frozenset[bytes] = frozenset()  # those of them that the base's attributes forbid to merge
 
     @property
     def clean(self) -> bool:
@@ -46,20 +49,37 @@ def ancestors_of(repository: Repository, head: str, base: str) -> list[str]:
 
 def merge_tree(repository: Repository, head: str, base: str, *settings: str) -> Automatic:
     options = [word for setting in settings for word in ("-c", setting)]
-    output = repository.run(*options, "merge-tree", "--write-tree", "-z", head, base, ok=(0, 1))
+    output = repository.run(*options, "merge-tree", "--write-tree", "--messages", "-z", head, base, ok=(0, 1))
     if not output:
         raise GitError(f"git could not merge {head} and {base}")
     fields = iter(output.split(b"\0"))
     tree = next(fields).decode()
     stages = [parse_stage(field) for field in iter(lambda: next(fields, b""), b"")]
     records = []
+    merged_paths: list[bytes] = []
     # Git 2.39 puts free text after the records of a submodule conflict.
     while (number := next(fields, b"")).isdigit():
         paths = tuple(next(fields) for _ in range(int(number)))
         kind, _message = next(fields).decode(), next(fields)
         if kind.startswith("CONFLICT"):
             records.append(Record(kind.removeprefix("CONFLICT").strip(" ()"), paths))
-    return Automatic(tree, tuple(stages), tuple(records))
+        elif kind == "Auto-merging":
+            merged_paths += paths
+    return Automatic(tree, tuple(stages), tuple(records), tuple(dict.fromkeys(merged_paths)))
+
+
+def automatic_merge(repository: Repository, head: str, base: str) -> Automatic:
+    """Git's merge, in which a file that the base marks `-merge` or `binary` conflicts if both sides changed it."""
+    automatic = merge_tree(repository, head, base)
+    found = attributes(repository, repository.commit(base).tree, automatic.merged_paths)
+    unmergeable = frozenset(
+        path for path in automatic.merged_paths if found.get((path, "merge")) in ("unset", "binary")
+    )
+    if not unmergeable:
+        return automatic
+    file = repository.path / "unmergeable"
+    file.write_bytes(b"".join(exact_pattern(path) + b" merge=binary\n" for path in unmergeable))
+    return replace(merge_tree(repository, head, base, f"core.attributesFile={file}"), unmergeable=unmergeable)
 
 
 def parse_stage(record: bytes) -> Stage:

@@ -6,13 +6,17 @@ like the base's own addition, and comes back.
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
-from mergemend.git.history import diff
+from mergemend.git import history
 from mergemend.git.merge_tree import merge_tree
 from mergemend.git.repository import Repository
 
 _MOST_HEAD_COMMITS = 250
 _MOST_BASE_COMMITS = 2_000
+# Comparing lines takes a git process for each commit, so it is done for the newest few that changed the same files.
+_MOST_RIVALS = 20
+_MOST_DIFFS = 300
 
 # For each changed path, its blob before and after.
 _Change = dict[bytes, tuple[bytes, bytes]]
@@ -30,18 +34,18 @@ class _Step:
     oid: str
     parents: list[str]
     change: _Change
+    submodules: set[bytes]  # the changed paths whose ids are of another repository
 
 
 def find(repository: Repository, head: str, base: str, ancestor: str) -> Squash | None:
     own = _steps(repository, head, base, _MOST_HEAD_COMMITS)
-    landed: dict[frozenset[bytes], list[_Step]] = {}
     touched = {path for step in own for path in step.change}
-    for step in _steps(repository, base, head, _MOST_BASE_COMMITS) if own else ():
-        if step.change and step.change.keys() <= touched:
-            landed.setdefault(frozenset(step.change), []).append(step)
+    in_base = _steps(repository, base, head, _MOST_BASE_COMMITS) if own else []
+    candidates = [step for step in in_base if step.change and step.change.keys() <= touched]
+    landed = _Landed(repository, candidates, {path for step in (*own, *candidates) for path in step.submodules})
     found = None
     start = 0
-    while landed and (match := _longest_squashed_run(repository, own[start:], landed)):
+    while landed.sizes and (match := landed.longest_run(own[start:])):
         start += match[0]
         found = match[1], own[start - 1].oid
     if not found:
@@ -51,34 +55,59 @@ def find(repository: Repository, head: str, base: str, ancestor: str) -> Squash 
     return Squash(found[0], found[1], common.tree) if common.clean else None
 
 
-def _longest_squashed_run(
-    repository: Repository, own: list[_Step], landed: dict[frozenset[bytes], list[_Step]]
-) -> tuple[int, str] | None:
-    total: _Change = {}
-    best = None
-    for length, step in enumerate(own, 1):
-        for path, (old, new) in step.change.items():
-            total[path] = total.get(path, (old, new))[0], new
-        net = {path: blobs for path, blobs in total.items() if blobs[0] != blobs[1]}
-        rivals = landed.get(frozenset(net), [])
-        for n, other in enumerate(rivals):
-            undo = {path: (new, old) for path, (old, new) in other.change.items()}
-            if any(later.change == undo for later in rivals[n + 1 :]):
-                continue
-            if other.change == net or (len(rivals) < 20 and _same_lines(repository, own[0], step, other)):
-                best = length, other.oid
-    return best
+class _Landed:
+    """The base's commits that could be a squash of some of the head's, and that no later one undoes."""
 
+    def __init__(self, repository: Repository, steps: list[_Step], submodules: set[bytes]) -> None:
+        self.repository = repository
+        self.submodules = submodules
+        self.size = cache(lambda oid: repository.size(oid.decode()) if oid.strip(b"0") else 0)
+        self.changed_lines = cache(self._changed_lines)
+        self.by_blobs: dict[frozenset[tuple[bytes, tuple[bytes, bytes]]], _Step] = {}
+        for step in steps:
+            undone = frozenset((path, (new, old)) for path, (old, new) in step.change.items())
+            self.by_blobs.pop(undone, None)
+            self.by_blobs[frozenset(step.change.items())] = step
+        self.by_paths: dict[frozenset[bytes], list[_Step]] = {}
+        for step in self.by_blobs.values():
+            self.by_paths.setdefault(frozenset(step.change), []).append(step)
+        self.sizes = {len(paths) for paths in self.by_paths}
 
-def _same_lines(repository: Repository, first: _Step, last: _Step, other: _Step) -> bool:
-    """Whether two changes add and remove the same lines, although their files differ elsewhere."""
-    if not first.parents or not other.parents:
-        return False
-    one, two = (
-        re.findall(rb"(?m)^(?:[-+].*|Binary files .*)", diff(repository, old, new, (), "-U0"))
-        for old, new in ((first.parents[0], last.oid), (other.parents[0], other.oid))
-    )
-    return bool(one) and one == two and not any(line.startswith(b"Binary") for line in one)
+    def longest_run(self, own: list[_Step]) -> tuple[int, str] | None:
+        """The most commits from the start of `own` that one commit of the base holds, and that commit."""
+        net: _Change = {}
+        first: dict[bytes, bytes] = {}
+        best = None
+        for length, step in enumerate(own, 1):
+            for path, (old, new) in step.change.items():
+                net[path] = first.setdefault(path, old), new
+                if first[path] == new:
+                    del net[path]
+            if len(net) in self.sizes and (squash := self._holding(net, own[0], step)):
+                best = length, squash.oid
+        return best
+
+    def _holding(self, net: _Change, first: _Step, last: _Step) -> _Step | None:
+        if exact := self.by_blobs.get(frozenset(net.items())):
+            return exact
+        # The same lines may have been added and removed in files that differ elsewhere. Those grow by the same bytes.
+        for rival in reversed(self.by_paths.get(frozenset(net), [])[-_MOST_RIVALS:]):
+            if self.changed_lines.cache_info().currsize >= _MOST_DIFFS or not first.parents or not rival.parents:
+                break
+            files = rival.change.keys() - self.submodules
+            if all(self._growth(net[path]) == self._growth(rival.change[path]) for path in files):
+                own = self.changed_lines(first.parents[0], last.oid)
+                if own and own == self.changed_lines(rival.parents[0], rival.oid):
+                    return rival
+        return None
+
+    def _growth(self, blobs: tuple[bytes, bytes]) -> int:
+        return self.size(blobs[1]) - self.size(blobs[0])
+
+    def _changed_lines(self, old: str, new: str) -> list[bytes]:
+        """Empty if a binary file changed, whose change cannot be compared."""
+        patch = history.diff(self.repository, old, new, (), "-U0")
+        return [] if b"\nBinary files " in patch else re.findall(rb"(?m)^[-+].*", patch)
 
 
 def _steps(repository: Repository, tip: str, other: str, most: int) -> list[_Step]:
@@ -90,6 +119,7 @@ def _steps(repository: Repository, tip: str, other: str, most: int) -> list[_Ste
     steps = []
     for record in output.split(b"\0")[1:]:
         oid, *parents = record.partition(b"\n")[0].decode().split()
-        files = re.findall(rb"(?m)^:\d+ \d+ (\w+) (\w+) \w+\t(.*)$", record)
-        steps.append(_Step(oid, parents, {path: (old, new) for old, new, path in files}))
+        files = re.findall(rb"(?m)^:(\d+) (\d+) (\w+) (\w+) \w+\t(.*)$", record)
+        links = {path for *modes, _, _, path in files if b"160000" in modes}
+        steps.append(_Step(oid, parents, {path: (old, new) for _, _, old, new, path in files}, links))
     return steps

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mergemend.git import trees
 from mergemend.git.conflicts import TEXT, Conflict
-from mergemend.git.hunks import Hunk, Regions
+from mergemend.git.hunks import Hunk, Regions, Side
 from mergemend.git.merge import Merge
 from mergemend.git.merge_tree import Stage
 from mergemend.git.trees import Changes, Entry
@@ -13,6 +13,24 @@ from mergemend.results import FileReport
 from mergemend.text import lines
 
 AGENT = "agent"
+REUSE = "rule:reuse"
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """A rule's word that it gave up something of one side in a hunk.
+
+    The check reads `instead` in place of that side's lines from `start` to `end`. A change of layout alone has no
+    `instead`, and excuses nothing.
+    """
+
+    hunk: int
+    side: Side
+    why: str  # what it was and why it went, to follow "dropped the head's"
+    start: int = 0
+    end: int = 0
+    instead: bytes | None = None
+    rule: str = ""
 
 
 @dataclass
@@ -27,6 +45,12 @@ class Decision:
     suggestions: dict[int, bytes] = field(default_factory=dict)
     cause: str = ""
     needs_a_person: bool = False
+    dropped: list[Dropped] = field(default_factory=list)
+
+    @property
+    def is_all_by_rules(self) -> bool:
+        """False where it holds an agent's work, from this run or an earlier one."""
+        return bool(self.by) and AGENT not in self.by and REUSE not in self.by
 
 
 @dataclass

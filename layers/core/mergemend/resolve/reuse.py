@@ -9,11 +9,9 @@ from mergemend.git.hunks import Hunk, Regions
 from mergemend.git.merge import Merge
 from mergemend.git.trees import Changes, Entry
 from mergemend.resolve.alignment import align
-from mergemend.resolve.draft import FileDraft
+from mergemend.resolve.draft import REUSE, FileDraft
 from mergemend.resolve.verifier.notices import chosen_option
 from mergemend.text import diff, lines
-
-NAME = "rule:reuse"
 
 
 @dataclass(frozen=True)
@@ -125,4 +123,4 @@ def replay(file: FileDraft, kept: Remembered) -> None:
             decision.texts |= dict(zip(numbers, texts, strict=True))
     decision.choice, decision.whole = kept.choice, kept.whole
     if decision.texts or conflict.needs_choice or kept.whole or not keys:
-        file.credit(NAME)
+        file.credit(REUSE)

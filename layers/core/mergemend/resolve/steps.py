@@ -62,7 +62,7 @@ def ask_agent(draft: Draft, task: Task, session: Session) -> tuple[str | None, R
 
 def judge(draft: Draft, tree: str, task: Task, account: Result | None = None) -> Result:
     """Verify a candidate. Whatever is not exactly as the rules' draft has it counts as the agent's work."""
-    found = verify(draft.merge, tree, task.settings)
+    found = verify(draft.merge, tree, task.settings, [file.decision for file in draft.files])
     entries = conflicted_entries(draft.merge, tree)
     files = []
     for file in draft.files:

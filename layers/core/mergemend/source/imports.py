@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from mergemend.source import grammars
+from mergemend.source import bindings, grammars
 from mergemend.text import lines
 
 _STATEMENTS = {
@@ -21,8 +21,19 @@ _JAVASCRIPT = re.compile(
     rb"""export\s[^;()=]*\bfrom\s*['"]|(?:const|let|var)\s[^=;]+=\s*require\([^()]*\)(?:\.\w+)?;?$"""
 )
 _NAME_LIST = re.compile(
-    rb"(\s*from\s+\S+\s+import\s+\(?)([\w\s,]*?)(\)?\s*)|([^{}#/]*\{)([\w\s,$:*]*)(\}[^{}]*)", re.DOTALL
+    rb"(\s*+from\s++\S++\s++import\s++\(?)([\w\s,]*[\w,](?:\s++(?=\)))?)(\)?\s*+)"
+    rb"|([^{}#/]*+\{)([\w\s,$:*]*+)(\}[^{}]*+)",
+    re.DOTALL,
 )
+# An import that binds nothing or everything, that a linter was told to leave, or that is known to patch what follows.
+_FOR_EFFECT = {
+    "python": rb"import[ \t]++\*|#.*(?:noqa|isort|unused|effect)|\b(?:__future__|monkey\w*|gevent|eventlet)\b",
+    "javascript": rb"""\bimport\s*+["']|\bexport\s*+\*\s*+from""",
+    "go": rb"""(?m)^\s*+(?:import\s++)?(?:[_.]\s++"|"C")""",
+    "rust": rb"macro_use",
+    "java": rb"(?!)",
+    "c": rb"(?i)config|stdafx|pch|win(?:dows|sock)|python\.h|\.(?:c|inc|inl|def|tbl)\b",
+}
 _WIDEST = 120
 
 
@@ -32,6 +43,7 @@ class Import:
     text: bytes
     names: tuple[bytes, ...] | None = None
     binds: tuple[bytes, ...] = ()
+    packages: tuple[bytes, ...] = ()  # what Python's plain `import` binds, which other imports of it may bind again
 
     def with_names(self, names: Sequence[bytes]) -> bytes | None:
         """The statement in its own layout with other names, or None if they do not fit in that layout."""
@@ -66,12 +78,14 @@ def import_spans(path: bytes, content: bytes) -> list[tuple[int, int]]:
 
 
 def _imports(parent: Node) -> Iterator[Node]:
-    for node in parent.named_children:
-        is_group = node.type == "import_declaration" and node.named_children[0].type == "import_spec_list"
-        if is_group or node.type in _CONTAINERS:
-            yield from _imports(node)
-        elif not node.has_error and (node.type in _STATEMENTS or _is_javascript_import(node)):
+    for node in grammars.members(parent, _holds_imports):
+        if not node.has_error and (node.type in _STATEMENTS or _is_javascript_import(node)):
             yield node
+
+
+def _holds_imports(node: Node) -> bool:
+    is_group = node.type == "import_declaration" and node.named_children[0].type == "import_spec_list"
+    return is_group or node.type in _CONTAINERS
 
 
 def _is_javascript_import(node: Node) -> bool:
@@ -79,31 +93,19 @@ def _is_javascript_import(node: Node) -> bool:
 
 
 def read_import(path: bytes, text: bytes) -> Import:
+    binds, packages = bindings.of_import(grammars.language(path), text)
     match = _NAME_LIST.fullmatch(text)
     if not match:
-        return Import(_plain(text), text, None, _binds(path, text))
+        return Import(_plain(text), text, None, binds, packages)
     before, listed, after = (group for group in match.groups() if group is not None)
     names = tuple(b" ".join(name.split()) for name in listed.split(b",") if name.strip())
-    bound = (found[0] for name in names if name != b"self" and (found := re.search(rb"[\w$]+$", name)))
-    default = re.match(rb"\s*import\s+([\w$]+)\s*,", before)
-    return Import(_plain(before + after), text, names, (*bound, *(default.groups() if default else ())))
+    return Import(_plain(before + after), text, names, binds, packages)
+
+
+def is_for_effect(path: bytes, statement: Import) -> bool:
+    pattern = _FOR_EFFECT.get(grammars.language(path) or "", _FOR_EFFECT["javascript"])
+    return bool(re.search(pattern, statement.text))
 
 
 def _plain(text: bytes) -> bytes:
     return lines.squeeze(text).translate(None, b"\"'();")
-
-
-def _binds(path: bytes, text: bytes) -> tuple[bytes, ...]:
-    """The name that a statement without a list brings into scope, where it has just one."""
-    patterns = {
-        "python": rb"\s*import\s+(?:[\w.]+\s+as\s+)?(\w+)\s*(?:#.*\s*)?$",
-        "go": rb"""\s*(?:import\s+)?(?:([A-Za-z]\w*)\s+"|"(?:.*/)??(\w+)(?:/v\d+)?"\s*(?://.*\s*)?$)""",
-        "rust": rb"(?s).*?\b([A-Za-z]\w*)\s*;",
-        "java": rb".*\.(\w+)\s*;",
-        "c": rb"(?!)",
-    }
-    pattern = patterns.get(
-        grammars.language(path) or "", rb"\s*(?:import|const|let|var)\s+(?:type\s+|\*\s*as\s+)?([\w$]+)"
-    )
-    match = re.match(pattern, text)
-    return tuple(filter(None, match.groups())) if match else ()

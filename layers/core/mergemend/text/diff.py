@@ -66,7 +66,13 @@ def _anchors(old: Lines, new: Lines) -> list[tuple[int, int]]:
     """The longest in-order run of the lines that occur once on each side."""
     old_counts, new_counts = Counter(old), Counter(new)
     position = {line: k for k, line in enumerate(new) if new_counts[line] == 1}
-    pairs = [(k, position[line]) for k, line in enumerate(old) if old_counts[line] == 1 and line in position]
+    return longest_rising(
+        [(k, position[line]) for k, line in enumerate(old) if old_counts[line] == 1 and line in position]
+    )
+
+
+def longest_rising(pairs: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The most pairs, in their order, whose second numbers rise."""
     tails: list[int] = []
     lengths = []
     for _, new_at in pairs:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 BOM = b"\xef\xbb\xbf"
+_MEANINGFUL = re.compile(rb"[0-9A-Za-z\x80-\xff]")
 _MARKER = re.compile(rb"^(?:(?:<{7,}|\|{7,}|>{7,})(?: [^\n]*)?|={7})[ \t\r]*$", re.MULTILINE)
 
 
@@ -16,6 +17,15 @@ def split(data: bytes) -> list[bytes]:
 def squeeze(data: bytes) -> bytes:
     """The data without any white space."""
     return b"".join(data.split())
+
+
+def meaningful(text: bytes) -> list[bytes]:
+    """The lines that have a letter or a digit, without their white space."""
+    return [squeeze(line) for line in split(text.removeprefix(BOM)) if _MEANINGFUL.search(line)]
+
+
+def indentation(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def endings(data: bytes) -> str | None:

@@ -48,6 +48,12 @@ def code(text: str | bytes) -> str:
     return f"{ticks}{pad}{inner}{pad}{ticks}"
 
 
+def excerpt(text: bytes) -> str:
+    """The start of some repository text, on one line, as a code span."""
+    words = " ".join(readable(text[:400]).split())
+    return code(words if len(words) <= 60 else words[:59] + "\u2026")
+
+
 def for_terminal(text: str) -> str:
     """Safe for a terminal, and for a CI runner that reads commands from its log."""
     return _CI_COMMAND.sub(BREAK, _WORKFLOW_COMMAND.sub(rf"\1:{BREAK}:", visible(text)))

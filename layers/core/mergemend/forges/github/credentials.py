@@ -73,15 +73,15 @@ def _for_app(url: str, secret: GitHubSecret, repository: str, scope: Scope) -> A
     login = f"{installation['app_slug']}[bot]"
     if (url, login) not in _bots:
         _bots[url, login] = Api(url, Auth.Token(token)).get(f"/users/{quote(login)}")
-    return Access("github", url, repository, token, login, login, _address(url, _bots[url, login]), is_app=True)
+    access = Access("github", url, repository, token, login, login, _address(url, _bots[url, login]), is_app=True)
+    return replace(access, takes_workflows=granted.get("workflows") == "write")
 
 
 def _for_user(url: str, token: str, repository: str) -> Access:
     user, takes_workflows = _user(url, token)
     name = user.get("name") or user["login"]
-    return Access(
-        "github", url, repository, token, user["login"], name, _address(url, user), forks_take_workflows=takes_workflows
-    )
+    access = Access("github", url, repository, token, user["login"], name, _address(url, user))
+    return replace(access, forks_take_workflows=takes_workflows, takes_workflows=takes_workflows)
 
 
 @lru_cache(maxsize=8)

@@ -27,7 +27,9 @@ def identify(access: Access) -> Access:
     """With the name and address under which the token's user commits."""
     user = Api(access.url, access.token).get("/user")
     email = user.get("commit_email") or user["email"]
-    return replace(access, login=user["username"], name=user["name"], email=email, forks_take_workflows=True)
+    return replace(
+        access, login=user["username"], name=user["name"], email=email, forks_take_workflows=True, takes_workflows=True
+    )
 
 
 class GitLab:

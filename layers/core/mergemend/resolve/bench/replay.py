@@ -1,15 +1,17 @@
 """Replaying one merge."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from mergemend import signals
 from mergemend.agent.config import AgentConfig
 from mergemend.agent.session import Session
 from mergemend.git import trees
 from mergemend.git.conflicts import Conflict
 from mergemend.git.merge import Merge, compute
-from mergemend.git.merge_tree import merge_tree
+from mergemend.git.merge_tree import automatic_merge
 from mergemend.git.repository import Repository
 from mergemend.git.trees import Changes
 from mergemend.outcomes import Outcome, Stop
@@ -17,6 +19,7 @@ from mergemend.resolve import machine_made, rules
 from mergemend.resolve.bench.cases import Case
 from mergemend.resolve.checkout import finish, settings_at
 from mergemend.resolve.draft import Draft
+from mergemend.resolve.rules import releases
 from mergemend.resolve.verifier import conflicted_entries, verify
 from mergemend.settings import Settings
 from mergemend.source import data, grammars, paths
@@ -61,9 +64,12 @@ class Score:
 def replay(case: Case, config: AgentConfig) -> Score | None:
     """None if the merge did not conflict."""
     score = Score(case.repository, case.merge, "crashed")
-    with Repository.scratch(case.lender) as repository:
+    with signals.as_exit(), Repository.scratch(case.lender) as repository:
         try:
-            if not repository.merge_bases(case.head, case.base) or merge_tree(repository, case.head, case.base).clean:
+            if (
+                not repository.merge_bases(case.head, case.base)
+                or automatic_merge(repository, case.head, case.base).clean
+            ):
                 return None
             _replay(repository, case, config, score)
         except Stop as stop:
@@ -100,15 +106,32 @@ def _replay(repository: Repository, case: Case, config: AgentConfig, score: Scor
 
 def _agreement(repository: Repository, ours: Changes, theirs: Changes) -> Agreement:
     levels = [Agreement.EXACT]
-    for one, other in ((entry, theirs[path]) for path, entry in ours.items() if entry != theirs[path]):
+    for path, one in ours.items():
+        other = theirs[path]
+        if one == other:
+            continue
         if not (one and other and one.is_file and one.mode == other.mode):
             return Agreement.NONE
-        a, b = ([*filter(None, map(lines.squeeze, lines.split(trees.content(repository, e))))] for e in (one, other))
-        if b"".join(a) == b"".join(b):
+        texts = [trees.content(repository, entry) for entry in (one, other)]
+        if lines.squeeze(texts[0]) == lines.squeeze(texts[1]):
             levels.append(Agreement.WHITE_SPACE_ASIDE)
+        elif _lines_by_release(path, texts[0]) == _lines_by_release(path, texts[1]):
+            levels.append(Agreement.LINE_ORDER_ASIDE)
         else:
-            levels.append(Agreement.LINE_ORDER_ASIDE if sorted(a) == sorted(b) else Agreement.NONE)
+            return Agreement.NONE
     return min(levels)
+
+
+def _lines_by_release(path: bytes, text: bytes) -> Counter[tuple[bytes, bytes]]:
+    """Each line without its white space, and in a document the heading of the release that it stands under."""
+    titles = set(releases.titles(text)) if paths.suffix(path) in paths.PROSE or paths.is_changelog(path) else set()
+    found: Counter[tuple[bytes, bytes]] = Counter()
+    release = b""
+    for line in filter(bytes.strip, lines.split(text)):
+        if line.strip() in titles:
+            release = lines.squeeze(line)
+        found[release, lines.squeeze(line)] += 1
+    return found
 
 
 def _class(merge: Merge, conflict: Conflict, settings: Settings) -> str:

@@ -1,8 +1,9 @@
 """Settles what needs no model. A rule is one module with a `settle` function, and a rule that is unsure declines."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from mergemend.git import history
+from mergemend.git.conflicts import Kind
 from mergemend.resolve import machine_made
 from mergemend.resolve.draft import Decision, Draft, FileDraft
 from mergemend.resolve.machine_made import MachineMade
@@ -20,21 +21,25 @@ from mergemend.resolve.rules import (
     whitespace,
 )
 from mergemend.resolve.rules.subject import Subject
+from mergemend.resolve.rules.trial import Rule, Trial
 from mergemend.resolve.verifier import violations
+from mergemend.resolve.verifier.rule_results import Sides
 from mergemend.settings import Settings
 
-# Each returns the text of the open hunks that it can settle. Those that know most about a file come first.
-RULES: dict[str, Callable[[Subject], dict[int, bytes]]] = {
-    "union": union.settle,
-    "changelog": changelog.settle,
-    "version": version.settle,
-    "whitespace": whitespace.settle,
-    "imports": imports.settle,
-    "contains": contains.settle,
-    "superseded": superseded.settle,
-    "keyed": keyed.settle,
-    "neighbours": neighbours.settle,
-}
+# Those that know most about a file come first. A rule that has several ways to settle a hunk stands once for each.
+RULES: list[tuple[str, Rule]] = [
+    ("union", union.as_git_does),
+    ("union", union.with_both_whole),
+    ("changelog", changelog.settle),
+    ("version", version.settle),
+    ("whitespace", whitespace.settle),
+    ("imports", imports.settle),
+    ("contains", contains.settle),
+    ("superseded", superseded.settle),
+    ("keyed", keyed.settle),
+    ("neighbours", neighbours.settle),
+]
+_FOR_LOCKFILES: list[tuple[str, Rule]] = [("lockfile", lockfile.settle)]
 
 
 def apply(draft: Draft, settings: Settings, skip: Collection[bytes] = ()) -> None:
@@ -52,6 +57,8 @@ def apply(draft: Draft, settings: Settings, skip: Collection[bytes] = ()) -> Non
             file.decision.cause = f"It is {kind.noun}, which no model may write."
         elif file.conflict.needs_choice and not file.decision.choice:
             file.decision.cause = "It needs a choice: " + " or ".join(file.conflict.options) + "."
+            if draft.merge.attributes.get((file.conflict.path, "merge")) in ("unset", "binary"):
+                file.decision.cause = f"The base's attributes forbid merging it. {file.decision.cause}"
         else:
             file.decision.cause = "No rule settles it safely."
     if settings.resolve.lockfiles == "take-base":
@@ -63,22 +70,23 @@ def _settle(draft: Draft, file: FileDraft, made: MachineMade | None, settings: S
     if not conflict.regions:
         return
     if not file.hunks:
-        if conflict.git_regions and settings.rules.squash and not conflict.needs_choice:
+        by_squash = conflict.git_regions and settings.rules.squash and not conflict.needs_choice
+        if by_squash and not Sides(draft.merge, conflict).faults({}, [], {}):
             file.credit("rule:squash")
     else:
         subject = Subject(draft, file, settings)
-        rules = RULES if not made else {"lockfile": lockfile.settle} if made.is_lockfile else {}
-        for name, settle in rules.items():
-            if getattr(settings.rules, name) and subject.open and (texts := settle(subject)):
-                decision.texts |= texts
-                file.credit(f"rule:{name}")
+        rules = RULES if not made else _FOR_LOCKFILES if made.is_lockfile else []
+        trial = Trial(subject)
+        for name, rule in rules:
+            if getattr(settings.rules, name) and subject.open:
+                trial.run(name, rule)
         decision.suggestions = {} if made else suggestion.suggest(subject)
     if file.settled and violations.check(draft.merge, conflict, draft.entries(file), settings):
         file.decision = Decision()
 
 
 def _take_base(draft: Draft, files: list[FileDraft]) -> None:
-    files = [file for file in files if not file.conflict.needs_choice]
+    files = [file for file in files if not file.conflict.needs_choice or file.conflict.kind is Kind.BINARY]
     if not files:
         return
     merge, before = draft.merge, [file.decision for file in files]

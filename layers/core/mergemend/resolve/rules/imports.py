@@ -11,15 +11,15 @@ from functools import cached_property
 from mergemend.git import trees
 from mergemend.git.hunks import SIDES, Side
 from mergemend.resolve.rules.ordering import Clash, merge_items
-from mergemend.resolve.rules.subject import Subject
-from mergemend.source import grammars
-from mergemend.source.imports import Import, import_spans, read_import
+from mergemend.resolve.rules.subject import Settlement, Subject
+from mergemend.source import definitions, grammars
+from mergemend.source.imports import Import, import_spans, is_for_effect, read_import
 from mergemend.text import lines
 
 
-def settle(subject: Subject) -> dict[int, bytes]:
-    if not subject.has_ancestor or not grammars.language(subject.path):
-        return {}
+def settle(subject: Subject) -> Settlement:
+    if not subject.has_ancestor or grammars.language(subject.path) not in definitions.LANGUAGES:
+        return Settlement()
     merger = _Merger(subject)
     texts = {}
     for n in subject.open:
@@ -27,7 +27,7 @@ def settle(subject: Subject) -> dict[int, bytes]:
             texts[n] = merger.merge(n)
         except Clash:
             continue
-    return subject.without_repeats(texts)
+    return Settlement(subject.without_withdrawn(subject.without_repeats(texts)))
 
 
 class _Merger:
@@ -49,6 +49,8 @@ class _Merger:
         ancestor, head, base = (self._statements(side, n, lead, trail) for side in SIDES)
         if _removes(ancestor, head) or _removes(ancestor, base) or self._adds_a_moved_path(ancestor, head, base):
             raise Clash
+        _require_one_scope(ancestor, head, base)
+        _require_no_effect(self.subject.path, ancestor, head, base)
         merged = self._merge_statements(ancestor, head, base)
         self._require_sound(ancestor, head, base, merged)
         text = self.subject.join([statement.text for statement in merged.values()])
@@ -145,6 +147,30 @@ class _Merger:
             elsewhere = self._bound["head"][name] - head[name]
             if n > max(head[name], base[name]) or (name not in ancestor and elsewhere):
                 raise Clash
+        for own, other in ((head, "base"), (base, "head")):
+            if not self._newly_defined[other].isdisjoint(own - ancestor):
+                raise Clash
+
+    @cached_property
+    def _newly_defined(self) -> dict[str, set[bytes]]:
+        """An import must not take a name that the other side has given to a definition."""
+        old, head, base = (definitions.top_level(self.subject.path, self.subject.whole(side)) for side in SIDES)
+        return {"head": head - old, "base": base - old}
+
+
+def _require_one_scope(*sides: dict[bytes, Import]) -> None:
+    """An import under `if TYPE_CHECKING:` and one beside it are not the same, even of the same name."""
+    statements = (each for side in sides for each in side.values() if each.module)
+    if len({each.text[: lines.indentation(each.text)] for each in statements}) > 1:
+        raise Clash
+
+
+def _require_no_effect(path: bytes, ancestor: dict[bytes, Import], *sides: dict[bytes, Import]) -> None:
+    """What an import that is run for its effect does depends on the order, which neither side has given."""
+    added = [{key for key, each in side.items() if each.module and key not in ancestor} for side in sides]
+    for side, own, other in zip(sides, added, reversed(added), strict=True):
+        if other - own and any(is_for_effect(path, side[key]) for key in own - other):
+            raise Clash
 
 
 def _removes(ancestor: dict[bytes, Import], side: dict[bytes, Import]) -> bool:
@@ -156,4 +182,6 @@ def _removes(ancestor: dict[bytes, Import], side: dict[bytes, Import]) -> bool:
 
 
 def _bindings(statements: list[Import]) -> Counter[bytes]:
-    return Counter(name for statement in statements for name in statement.binds)
+    """`import a.b` and `import a.c` both bind `a`, to the same package, which counts once."""
+    bound = Counter(name for statement in statements for name in statement.binds)
+    return bound + Counter({package for statement in statements for package in statement.packages})

@@ -15,8 +15,8 @@ from mergemend.resolve.rules import outline, poetry_hash, version
 from mergemend.resolve.rules.keyed import merge_text, open_hunks_of
 from mergemend.resolve.rules.ordering import Clash
 from mergemend.resolve.rules.outline import Block
-from mergemend.resolve.rules.subject import Subject
-from mergemend.source import data, paths
+from mergemend.resolve.rules.subject import Replacement, Settlement, Subject
+from mergemend.source import data, locked, paths
 from mergemend.text import lines
 
 _FORMATS = {
@@ -33,18 +33,26 @@ _OWN_PROJECT = re.compile(rb"(?m)^source = \{ (?:editable|virtual) = ")
 _Packages = dict[bytes, list[bytes]]
 
 
-def settle(subject: Subject) -> dict[int, bytes]:
+def settle(subject: Subject) -> Settlement:
     name = paths.name(subject.path)
     kind = _FORMATS.get(name, ".txt" if name.endswith(".txt") else None)
     if not kind or not subject.has_ancestor:
-        return {}
+        return Settlement()
+
+    raised = version.Raised(subject.path)
+    rehashed: list[Replacement] = []
 
     def both_lines(ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
         if name == "poetry.lock" and ancestor.startswith(b"content-hash"):
-            return _poetry_line(subject, head, base)
+            line = _poetry_line(subject, head, base)
+            why = "`content-hash`, for that of the merged `pyproject.toml`"
+            rehashed.extend(
+                [Replacement("head", head, line, why), Replacement("base", base, line, why)] if line else []
+            )
+            return line
         # The project's own version. Those of its packages were compared before the merge.
         own_version = kind == ".json" and ancestor.lstrip().startswith(b'"version"') and subject.settings.rules.version
-        return version.higher(subject.path, ancestor, head, base) if own_version else None
+        return raised.higher(ancestor, head, base) if own_version else None
 
     def merge(*sides: Block) -> Block:
         for side in sides if kind == ".toml" else ():
@@ -56,12 +64,15 @@ def settle(subject: Subject) -> dict[int, bytes]:
     try:
         text = merge_text(subject, merge, kind)
     except Clash:
-        return {}
+        return Settlement()
     if kind in (".json", ".toml") or name == "pnpm-lock.yaml":
         document = data.load(b"lock" + kind.encode(), text)
         if not document or document.duplicates:
-            return {}
-    return open_hunks_of(subject, text)
+            return Settlement()
+    if locked.newly_missing(subject.path, [subject.whole("head"), subject.whole("base")], text):
+        return Settlement()
+    texts = open_hunks_of(subject, text)
+    return Settlement(texts, subject.locate([*raised.replacements, *rehashed], texts))
 
 
 def _fold_subtables(root: Block) -> None:
@@ -71,7 +82,8 @@ def _fold_subtables(root: Block) -> None:
         if key.startswith(b"[[package]]"):
             owner = block
         elif owner and re.match(rb"\[\[?package\.", key):
-            owner.children[key.rstrip(b"\0") + b"\0" * (key.rstrip(b"\0") in owner.children)] = root.children.pop(key)
+            header = key.partition(b"\0")[0]
+            owner.children[key if header in owner.children else header] = root.children.pop(key)
 
 
 def _entries(name: str, root: Block) -> Iterator[tuple[bytes, Block]]:
@@ -94,19 +106,15 @@ def _entries(name: str, root: Block) -> Iterator[tuple[bytes, Block]]:
                     yield match[1], block
 
 
-def _canonical(name: bytes) -> bytes:
-    return re.sub(rb"[_.]", b"-", name.lower())
-
-
 def _mentions(text: bytes) -> Counter[bytes]:
-    return Counter(map(_canonical, re.findall(_NAME, text)))
+    return Counter(map(outline.canonical, re.findall(_NAME, text)))
 
 
 def _require_apart(name: str, *roots: Block) -> None:
     packages: list[_Packages] = [defaultdict(list) for _ in roots]
     for found, root in zip(packages, roots, strict=True):
         for package, block in _entries(name, root):
-            found[_canonical(package)].append(block.flat())
+            found[outline.canonical(package)].append(block.flat())
     ancestor, head, base, merged = packages
     if not head or not base:
         raise Clash

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from mergemend.resolve.rules.ordering import Clash, merge_items
 from mergemend.text import lines
 
-_KEY = re.compile(rb"""("(?:\\.|[^"\\])*"|'[^']*'|[^\s"'#\[{=-][^=]*?)\s*(?::(?:\s|$)|=|(?<="):)""")
-_TABLE = re.compile(rb"\[.*\]\s*(?:#.*\s*)?")
-_REQUIREMENT = re.compile(rb"""["']([\w.-]+)(?:\[[\w,-]*\])? ?[=<>~!]=""")
+_KEY = re.compile(rb"""("(?:\\.|[^"\\])*+"|'[^']*+'|[^\s"'#\[{=-](?:\s*+[^=\s])*?)\s*+(?::(?:\s|$)|=|(?<="):)""")
+_TABLE = re.compile(rb"\[.*\]\s*+(?:#.*+\s*+)?")
+# A dependency in a list, as Python, Cargo's lockfile and uv's write one. Its name is its key.
+_DEPENDENCY = re.compile(rb"""(?:- |\{ name = )?["']([A-Za-z][\w.-]*+)(?:["']| ?[\[(=<>~!;@]| \d)""")
 _DEEPEST = 100
 
 
@@ -34,12 +35,14 @@ def read(text: bytes, *, is_json: bool = False, is_toml: bool = False, has_comme
     """The text must end with a line ending. JSON loses the commas between items, and `write` puts them back."""
     root = Block()
     stack: list[tuple[float, Block, list[Block]]] = [(-2, root, [])]
-    gap = comments = b""
+    blank: list[bytes] = []
+    above: list[bytes] = []
     for line in lines.split(text):
         bare = line.strip()
         if not bare or (has_comments and bare.startswith(b"#")):
-            gap, comments = (gap, comments + line) if comments or bare else (gap + line, comments)
+            (above if above or bare else blank).append(line)
             continue
+        gap, comments = b"".join(blank), b"".join(above)
         if is_json and bare.endswith(b","):
             line = b"".join(line.rsplit(b",", 1))
         # A YAML list may be as far left as its key.
@@ -54,12 +57,12 @@ def read(text: bytes, *, is_json: bool = False, is_toml: bool = False, has_comme
             block = Block(line, comments=comments, gap=gap)
             stack[-1][2].append(block)
             stack.append((depth, block, []))
-        gap = comments = b""
+        blank, above = [], []
         if len(stack) > _DEEPEST:
             raise Clash
     while stack:
         _finish(*stack.pop()[1:])
-    root.closer = gap + comments
+    root.closer = b"".join([*blank, *above])
     return root
 
 
@@ -67,7 +70,7 @@ def _finish(parent: Block, children: list[Block]) -> None:
     seen: Counter[bytes] = Counter()
     for child in children:
         key = _key(child)
-        parent.children[key + b"\0" * seen[key]] = child
+        parent.children[b"%s\0%d" % (key, seen[key]) if seen[key] else key] = child
         seen[key] += 1
 
 
@@ -77,8 +80,15 @@ def _key(block: Block) -> bytes:
         # One of an array of tables is known by its name.
         named = (block.children.get(key) for key in (b"name", b"version"))
         return b" ".join([bare, *(child.line.partition(b"=")[2].strip() for child in named if child)])
-    match = _KEY.match(bare) or _REQUIREMENT.match(bare)
-    return match[1] if match else bare.removesuffix(b",")
+    if key := _KEY.match(bare):
+        return key[1]
+    dependency = _DEPENDENCY.match(bare)
+    return canonical(dependency[1]) if dependency else bare.removesuffix(b",")
+
+
+def canonical(name: bytes) -> bytes:
+    """A package's name as the registries compare it."""
+    return re.sub(rb"[-_.]+", b"-", name.lower())
 
 
 def write(block: Block, *, is_json: bool = False, comma: bool = False) -> bytes:

@@ -2,15 +2,41 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
-from mergemend.git import trees
+from mergemend.git import history
 from mergemend.git.hunks import SIDES, Hunk, Side
-from mergemend.resolve.draft import Draft, FileDraft
-from mergemend.resolve.verifier.discarded import meaningful
+from mergemend.resolve.draft import Draft, Dropped, FileDraft
 from mergemend.settings import Settings
 from mergemend.text import lines
+from mergemend.text.lines import meaningful
+
+_MOST_VERSIONS = 30
+
+
+@dataclass(frozen=True)
+class Settlement:
+    """A rule's answer: its text for some of the open hunks, and whatever of a side it gave up in them."""
+
+    texts: dict[int, bytes] = field(default_factory=dict)
+    dropped: list[Dropped] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A line of one side that a rule gave up for another."""
+
+    side: Side
+    old: bytes
+    new: bytes
+    why: str
+
+
+def _bare(line: bytes) -> bytes:
+    """JSON's comma depends on what follows the line."""
+    return line.strip().removesuffix(b",")
 
 
 class Subject:
@@ -20,12 +46,9 @@ class Subject:
         self.settings = settings
         self.path = file.conflict.path
         self.regions = file.regions
-        merge, sides = draft.merge, file.conflict.sides[self.path]
-        squashed = merge.squash and file.conflict.git_regions
-        ancestor = trees.leaf(merge.repository, merge.squash.tree, self.path) if merge.squash and squashed else None
-        entries = {"ancestor": ancestor or sides.ancestor, "head": sides.head, "base": sides.base}
-        self.has_ancestor = entries["ancestor"] is not None
-        self._whole = {side: trees.content(merge.repository, entry) for side, entry in entries.items()}
+        self._whole = draft.merge.texts(file.conflict)
+        self.has_ancestor = bool(file.conflict.sides[self.path].ancestor or file.conflict.git_regions)
+        self._earlier: dict[Side, list[bytes]] = {}
         self.ending = lines.usual_ending(self.regions.taking("head"))
 
     def whole(self, side: Side) -> bytes:
@@ -68,6 +91,41 @@ class Subject:
 
     def join(self, parts: list[bytes]) -> bytes:
         return lines.concatenate(parts, self.ending)
+
+    def earlier_versions(self, side: Side) -> list[bytes]:
+        """The file in the newest commits that only this side has."""
+        if side not in self._earlier:
+            merge = self.draft.merge
+            tip, other = (merge.head, merge.base) if side == "head" else (merge.base, merge.head)
+            self._earlier[side] = history.versions(merge.repository, tip, other, self.path, _MOST_VERSIONS)
+        return self._earlier[side]
+
+    def without_withdrawn(self, texts: dict[int, bytes]) -> dict[int, bytes]:
+        """Drop the results with a new line that the other side once had too, and has since rewritten or taken back."""
+        withdrawn: set[bytes] = set()
+        for side in ("head", "base") if texts else ():
+            withdrawn |= self._withdrawn(side)
+        return {n: text for n, text in texts.items() if withdrawn.isdisjoint(map(_bare, lines.split(text)))}
+
+    def _withdrawn(self, side: Side) -> set[bytes]:
+        def worded(text: bytes) -> set[bytes]:
+            return {_bare(line) for line in set(lines.split(text)) if meaningful(line)}
+
+        once_had = {line for text in self.earlier_versions(side) for line in lines.split(text)}
+        return worded(b"\n".join(once_had)) - worded(self.whole(side)) - worded(self.whole("ancestor"))
+
+    def locate(self, replacements: list[Replacement], texts: dict[int, bytes]) -> list[Dropped]:
+        """The hunks in which the replacements were made, and where in them."""
+        by_line = {(each.side, _bare(each.old)): each for each in replacements}
+        found = []
+        for n, text in texts.items() if by_line else ():
+            result = Counter(map(_bare, lines.split(text)))
+            for side in ("head", "base"):
+                for at, line in enumerate(lines.split(self.regions.hunks[n].side(side))):
+                    made = by_line.get((side, _bare(line)))
+                    if made and result[_bare(made.new)] and not result[_bare(line)]:
+                        found.append(Dropped(n, side, made.why, at, at + 1, line.replace(_bare(line), _bare(made.new))))
+        return found
 
     @cached_property
     def _room(self) -> Counter[bytes]:

@@ -5,9 +5,12 @@ import re
 from mergemend.git.hunks import Hunk
 from mergemend.resolve.rules.subject import Subject
 from mergemend.resolve.rules.weave import leaves_no_orphan, replacements, weave
+from mergemend.resolve.verifier import versions
 from mergemend.text import lines
 
-_TOKEN = re.compile(rb"[\w\x80-\xff]+|[ \t]+|\r?\n|.")
+# A dotted number is one token, and so are three or more in a row, so that no version is made of two sides' parts.
+_TOKEN = re.compile(rb"v?\d++(?:\.\d[\w.+-]*+|(?:, ?\d++){2,}+)|[\w\x80-\xff]+|[ \t]+|\r?\n|.")
+_SPEAKS_OF_A_VERSION = re.compile(rb"(?i)version|major|minor")
 _LARGEST_BYTES = 8_000
 
 
@@ -18,7 +21,13 @@ def suggest(subject: Subject) -> dict[int, bytes]:
             return None
         if (by_line := weave(*map(lines.split, sides), may_touch=leaves_no_orphan)) is not None:
             return subject.join(by_line)
+        if _SPEAKS_OF_A_VERSION.search(hunk.ancestor) and len({tuple(re.findall(rb"\d+", s)) for s in sides}) == 3:
+            return None
         by_word = weave(*map(_TOKEN.findall, sides), may_touch=replacements)
         return None if by_word is None else b"".join(by_word)
 
-    return subject.each(merge)
+    hunks = subject.regions.hunks
+    merged = subject.each(merge)
+    return {
+        n: text for n, text in merged.items() if not versions.mixed(subject.path, hunks[n].head, hunks[n].base, text)
+    }

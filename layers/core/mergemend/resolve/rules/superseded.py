@@ -4,43 +4,48 @@ This is what a cherry-pick, or a branch that was rebased and then merged with it
 """
 
 import re
-from functools import cache
 
-from mergemend.git import history
 from mergemend.git.hunks import Hunk, Side
-from mergemend.resolve.rules.subject import Subject
+from mergemend.resolve.draft import Dropped
+from mergemend.resolve.rules.subject import Settlement, Subject
 from mergemend.text import lines
 
 _WORD = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
 _PAIRS: tuple[tuple[Side, Side], ...] = (("head", "base"), ("base", "head"))
 _MOST_HUNKS = 100
-_MOST_VERSIONS = 30
 
 
-def settle(subject: Subject) -> dict[int, bytes]:
-    merge, clean = subject.draft.merge, subject.regions.clean
-
-    @cache
-    def versions(side: Side, other: Side) -> list[bytes]:
-        found = history.versions(
-            merge.repository, merge.commit_of(side), merge.commit_of(other), subject.path, _MOST_VERSIONS
-        )
-        return [b"\n" + text for text in found]
+def settle(subject: Subject) -> Settlement:
+    clean = subject.regions.clean
 
     def once_had(n: int, hunk: Hunk, newer: Side, older: Side) -> bool:
         # With a line on each side, so that the same text elsewhere in the file does not count.
-        placed = b"".join([b"\n", *lines.split(clean[n])[-1:], hunk.side(older), *lines.split(clean[n + 1])[:1]])
-        return _builds_on(hunk, newer, older) and any(placed in text for text in versions(newer, older))
+        placed = b"".join([*lines.split(clean[n])[-1:], hunk.side(older), *lines.split(clean[n + 1])[:1]])
+        if not _builds_on(hunk, newer, older):
+            return False
+        elsewhere = max(_count(placed, subject.whole(side)) for side in ("ancestor", newer))
+        return any(_count(placed, text) > elsewhere for text in subject.earlier_versions(newer))
 
+    newer_in: dict[int, tuple[Side, Side]] = {}
     if not subject.has_ancestor:
         # Both sides added the file. Only a copy of the whole of it shows that one grew out of the other.
-        ahead = [newer for newer, older in _PAIRS if b"\n" + subject.whole(older) in versions(newer, older)]
-        return {n: hunk.side(ahead[0]) for n, hunk in subject.open.items()} if len(ahead) == 1 else {}
-    texts = {}
-    for n, hunk in subject.open.items() if len(subject.open) <= _MOST_HUNKS else ():
-        if len(ahead := [newer for newer, older in _PAIRS if once_had(n, hunk, newer, older)]) == 1:
-            texts[n] = hunk.side(ahead[0])
-    return subject.without_repeats(texts)
+        ahead = [pair for pair in _PAIRS if subject.whole(pair[1]) in subject.earlier_versions(pair[0])]
+        newer_in = dict.fromkeys(subject.open, ahead[0]) if len(ahead) == 1 else {}
+    elif len(subject.open) <= _MOST_HUNKS:
+        for n, hunk in subject.open.items():
+            if len(ahead := [pair for pair in _PAIRS if once_had(n, hunk, *pair)]) == 1:
+                newer_in[n] = ahead[0]
+    texts, dropped = {}, []
+    for n, (newer, older) in newer_in.items():
+        hunk = subject.regions.hunks[n]
+        texts[n] = hunk.side(newer)
+        why = f"version of a change that the {newer} made too, and has refined since"
+        dropped.append(Dropped(n, older, why, 0, len(lines.split(hunk.side(older))), texts[n]))
+    return Settlement(subject.without_repeats(texts) if subject.has_ancestor else texts, dropped)
+
+
+def _count(some_lines: bytes, text: bytes) -> int:
+    return text.startswith(some_lines) + text.count(b"\n" + some_lines)
 
 
 def _builds_on(hunk: Hunk, newer: Side, older: Side) -> bool:

@@ -1,24 +1,89 @@
-"""`merge=union` in the base's `.gitattributes`: keep both sides' lines."""
+"""`merge=union` in the base's `.gitattributes`: keep both sides' lines, but not those that one of them deleted."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from mergemend.git.hunks import Hunk
-from mergemend.resolve.rules.subject import Subject
+from mergemend.resolve.rules import releases
+from mergemend.resolve.rules.subject import Settlement, Subject
+from mergemend.resolve.rules.weave import weave
+from mergemend.source import paths
 from mergemend.text import diff, lines
 
-
-def settle(subject: Subject) -> dict[int, bytes]:
-    if subject.draft.merge.attributes.get((subject.path, "merge")) != "union":
-        return {}
-    return {n: subject.join(_union(hunk)) for n, hunk in subject.open.items()}
+_Lines = Sequence[bytes]
 
 
-def _union(hunk: Hunk) -> list[bytes]:
-    """As git's driver does: lines that the sides share stand once, and the head's come first."""
-    head, base = lines.split(hunk.head), lines.split(hunk.base)
-    bare = [[line.rstrip(b"\r\n") for line in side] for side in (head, base)]
-    own = {line for line in bare[0] if line.strip()}
-    merged, position = [], 0
+def as_git_does(subject: Subject) -> Settlement:
+    """What both sides start or end with stands once, if it is new. A line that every record has is no shared change."""
+    if not _is_union(subject):
+        return Settlement()
+    old = {line.strip() for line in lines.split(subject.whole("ancestor"))} - {b""}
+    is_a_set = all(_has_no_records(subject.whole(side)) for side in ("head", "base"))
+
+    def join(first: _Lines, second: _Lines) -> _Lines:
+        if is_a_set and all(line.strip() for line in (*first, *second)):
+            return _each_line_once(first, second)
+        lead = _shared(first, second, old)
+        tail = _shared(first[lead:][::-1], second[lead:][::-1], old)
+        return [*first[: len(first) - tail], *second[lead:]]
+
+    return _settle(subject, join)
+
+
+def with_both_whole(subject: Subject) -> Settlement:
+    """For where a line that the sides share belongs to each of them, as a closing tag does."""
+    return _settle(subject, lambda first, second: [*first, *second]) if _is_union(subject) else Settlement()
+
+
+def _is_union(subject: Subject) -> bool:
+    return subject.draft.merge.attributes.get((subject.path, "merge")) == "union"
+
+
+def _settle(subject: Subject, join: Callable[[_Lines, _Lines], _Lines]) -> Settlement:
+    has_releases = paths.suffix(subject.path) in paths.MARKUP or paths.is_changelog(subject.path)
+    newest_first = releases.is_newest_first(subject.whole("base")) if has_releases else True
+
+    def both(_old: _Lines, head: _Lines, base: _Lines) -> _Lines:
+        base_first = has_releases and releases.goes_above(b"".join(base), b"".join(head), newest_first=newest_first)
+        return join(base, head) if base_first else join(head, base)
+
+    def merge(hunk: Hunk) -> bytes:
+        ancestor, head, base = map(lines.split, (hunk.ancestor, hunk.head, hunk.base))
+        woven = weave(ancestor, head, base, may_touch=lambda *_: True, both=both, by_item=False)
+        if woven is None:
+            woven = list(both((), _without_deleted(ancestor, head, base), _without_deleted(ancestor, base, head)))
+        return subject.join(woven)
+
+    return Settlement({n: merge(hunk) for n, hunk in subject.open.items()})
+
+
+def _without_deleted(ancestor: _Lines, side: _Lines, other: _Lines) -> _Lines:
+    kept = dict(diff.matches(ancestor, other))
+    gone = {at for old, at in diff.matches(ancestor, side) if old not in kept}
+    return [line for at, line in enumerate(side) if at not in gone]
+
+
+def _shared(first: _Lines, second: _Lines, old: set[bytes]) -> int:
+    """How many lines the two start with alike, unless the file had all of those before."""
+    pairs = zip(first, second, strict=False)
+    alike = [one.strip() for one, _ in takewhile(lambda pair: pair[0].rstrip() == pair[1].rstrip(), pairs)]
+    return 0 if any(alike) and old.issuperset(filter(None, alike)) else len(alike)
+
+
+def _has_no_records(text: bytes) -> bool:
+    """Whether each line stands for itself: none is indented, and none stands twice."""
+    filled = [line.rstrip() for line in lines.split(text) if line.strip()]
+    return not any(map(lines.indentation, filled)) and max(Counter(filled).values(), default=1) == 1
+
+
+def _each_line_once(first: _Lines, second: _Lines) -> _Lines:
+    bare = [[line.rstrip(b"\r\n") for line in side] for side in (first, second)]
+    own = set(bare[0])
+    merged: list[bytes] = []
+    position = 0
     for edit in diff.edits(*bare):
-        merged += head[position : edit.end]
-        merged += [base[n] for n in range(edit.new_start, edit.new_end) if bare[1][n] not in own]
+        merged += first[position : edit.end]
+        merged += [second[n] for n in range(edit.new_start, edit.new_end) if bare[1][n] not in own]
         position = edit.end
-    return merged + head[position:]
+    return [*merged, *first[position:]]

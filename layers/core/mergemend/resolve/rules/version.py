@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 
-from mergemend.resolve.rules.subject import Subject
+from mergemend.git.hunks import Hunk, Side
+from mergemend.resolve.rules.subject import Replacement, Settlement, Subject
 from mergemend.resolve.rules.weave import replacements, weave
 from mergemend.source import paths
 from mergemend.text import lines
+from mergemend.text.plain import code
 
+_LONGEST_LINE = 500
 _IN_ORDER = (b"dev snapshot", b"alpha a", b"beta b", b"pre next", b"rc c", b"", b"post")
 _STAGES = {name: rank for rank, names in enumerate(_IN_ORDER) for name in names.split(b" ")}
 _VERSION = re.compile(
@@ -21,24 +23,43 @@ _RANGE = re.compile(rb"(?:<=?|!=) *v?\d|\|\||\d +- +\d")
 _DEPENDENCY = re.compile(rb"""\s*["']?[\w@./-]+["']?\s*[:=]\s*["']$""")
 
 
-def settle(subject: Subject) -> dict[int, bytes]:
+def settle(subject: Subject) -> Settlement:
+    raised = Raised(subject.path)
+
     def both(*sides: Sequence[bytes]) -> list[bytes] | None:
-        line = higher(subject.path, *(side[0] for side in sides)) if all(len(side) == 1 for side in sides) else None
-        raised.append(line is not None)
+        line = raised.higher(*(side[0] for side in sides)) if all(len(side) == 1 for side in sides) else None
         return None if line is None else [line]
 
-    merge = partial(weave, may_touch=replacements, both=both)
-    texts = {}
-    for n, hunk in subject.open.items() if subject.has_ancestor else ():
-        raised: list[bool] = []
-        merged = merge(*map(lines.split, (hunk.ancestor, hunk.head, hunk.base)))
-        if merged is not None and raised:
-            texts[n] = subject.join(merged)
-    return subject.without_repeats(texts)
+    def merge(hunk: Hunk) -> bytes | None:
+        merged = weave(*map(lines.split, (hunk.ancestor, hunk.head, hunk.base)), may_touch=replacements, both=both)
+        return None if merged is None else subject.join(merged)
+
+    texts = subject.each(merge)
+    dropped = subject.locate(raised.replacements, texts)
+    return Settlement(subject.without_repeats({drop.hunk: texts[drop.hunk] for drop in dropped}), dropped)
 
 
-def higher(path: bytes, ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
+class Raised:
+    """Picks the higher of two versions, and remembers the lower, which its rule has to name."""
+
+    def __init__(self, path: bytes) -> None:
+        self.path = path
+        self.replacements: list[Replacement] = []
+
+    def higher(self, ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
+        taken = _higher(self.path, ancestor, head, base)
+        if taken is not None:
+            loser: Side = "base" if taken == head else "head"
+            lower = base if taken == head else head
+            old, new = (code(found[0]) for line in (lower, taken) for found in _VERSION.finditer(line))
+            self.replacements.append(Replacement(loser, lower, taken, f"{old}, a lower version than {new}"))
+        return taken
+
+
+def _higher(path: bytes, ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
     """The line with the higher version, if the lines differ in that alone and neither side lowered it."""
+    if max(len(ancestor), len(head), len(base)) > _LONGEST_LINE:
+        return None
     found = [list(_VERSION.finditer(line)) for line in (ancestor, head, base)]
     if any(len(matches) != 1 for matches in found) or _RANGE.search(ancestor):
         return None

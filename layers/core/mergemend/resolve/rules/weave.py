@@ -27,11 +27,11 @@ Items = Sequence[bytes]
 Both = Callable[[Items, Items, Items], Items | None]
 
 
-def changes(old: Items, new: Items, *, in_head: bool = False) -> list[Change]:
-    """A block that keeps its length counts as one change an item."""
+def changes(old: Items, new: Items, *, in_head: bool, by_item: bool) -> list[Change]:
+    """With `by_item`, a block that keeps its length counts as one change an item."""
     found = []
     for start, end, new_start, new_end in diff.edits(old, new):
-        if end - start == new_end - new_start:
+        if by_item and end - start == new_end - new_start:
             found += [Change(start + n, start + n + 1, (new[new_start + n],), in_head) for n in range(end - start)]
         else:
             found.append(Change(start, end, tuple(new[new_start:new_end]), in_head))
@@ -45,11 +45,13 @@ def weave(
     *,
     may_touch: Callable[[Change, Change], bool],
     both: Both | None = None,
+    by_item: bool = True,
 ) -> list[bytes] | None:
     """Both sides' changes together, or None where they overlap, or touch in a way that is not allowed."""
     by_range: dict[tuple[int, int], list[Change]] = {}
-    for change in [*changes(ancestor, head, in_head=True), *changes(ancestor, base)]:
-        by_range.setdefault((change.start, change.end), []).append(change)
+    for side, in_head in ((head, True), (base, False)):
+        for change in changes(ancestor, side, in_head=in_head, by_item=by_item):
+            by_range.setdefault((change.start, change.end), []).append(change)
     result: list[bytes] = []
     position = 0
     previous: list[Change] = []

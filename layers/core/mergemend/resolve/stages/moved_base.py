@@ -5,7 +5,7 @@ from mergemend.chain.run import Run
 from mergemend.chain.tokens import full_forge_for
 from mergemend.forges.protocol import FullForge
 from mergemend.git import fetch
-from mergemend.git.merge_tree import merge_tree
+from mergemend.git.merge_tree import automatic_merge
 from mergemend.git.process import GitError
 from mergemend.outcomes import Stop
 from mergemend.resolve.stages.replays import start_again
@@ -46,4 +46,4 @@ def _conflicts_again(run: Run, forge: FullForge) -> bool | None:
         if not repository.reaches(pull.head, str(run.commit)):
             return None
         fetch.fetch_snapshots(repository, pull.head, base)
-        return not merge_tree(repository, pull.head, base).clean
+        return not automatic_merge(repository, pull.head, base).clean

@@ -11,7 +11,7 @@ from mergemend.forges.address import link
 from mergemend.forges.models import ForgeError, Project, PullRequest
 from mergemend.forges.protocol import FullForge
 from mergemend.git import fetch, history
-from mergemend.git.merge_tree import Automatic, ancestors_of, merge_tree, require_few_conflicts
+from mergemend.git.merge_tree import Automatic, ancestors_of, automatic_merge, require_few_conflicts
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
 from mergemend.resolve.stages import moved_base
@@ -50,7 +50,7 @@ def _prepare(run: Run) -> None:
             signing, refusal = _assess(run, forge, project, fetched, settings)
         automatic = _conflicted(repository, fetched, base, moved=before is not None)
         run.pinned = intake.pin(forge, fetched, base).model_copy(update={"signing": signing, "push_refusal": refusal})
-        if fetched.is_fork and not request.dry_run and not forge.access.forks_take_workflows:
+        if fetched.is_fork and not request.dry_run and not run.commits.may_push_workflows:
             run.warning = _workflow_warning(repository, fetched.head, automatic.tree)
         names = fetched.head_branch, fetched.base_branch
         task = Task(fetched.head, base, *names, settings, pull.number, request.guidance, fetched.title, fetched.body)
@@ -109,7 +109,7 @@ def _conflicted(repository: Repository, pull: PullRequest, base: str, *, moved: 
     if {pull.head, base} & set(ancestors_of(repository, pull.head, base)):
         raise Stop(Outcome.NO_CONFLICT, f"{since}The branch does not conflict with {code(pull.base_branch)}.")
     fetch.fetch_snapshots(repository, pull.head, base)
-    automatic = merge_tree(repository, pull.head, base)
+    automatic = automatic_merge(repository, pull.head, base)
     if automatic.clean:
         raise Stop(Outcome.NO_CONFLICT, f"{since}The branch merges cleanly with {code(pull.base_branch)}.")
     require_few_conflicts(automatic)

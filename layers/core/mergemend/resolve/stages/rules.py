@@ -6,7 +6,7 @@ from mergemend.chain.run import Run
 from mergemend.chain.store import Store
 from mergemend.git.merge import compute
 from mergemend.resolve import reuse, rules, steps
-from mergemend.resolve.draft import Decision, Draft
+from mergemend.resolve.draft import Decision, Draft, FileDraft
 from mergemend.resolve.stages.artifacts import Memory, Ruling, memory_key
 from mergemend.resolve.stages.replays import give_up
 from mergemend.resolve.verifier import violations
@@ -22,9 +22,8 @@ def run_stage(run: Run) -> None:
         # What was pushed once and conflicts again was undone by someone, who does not want it back.
         if memory and memory.saved_at <= run.last_push:
             memory = None
-        reused = _reuse(draft, task, memory, is_replay) if memory else None
-        # A hunk that the author has changed since is theirs to resolve, or to ask about again.
-        rules.apply(draft, task.settings, skip={kept.path for kept in memory.files} if memory and is_replay else ())
+        reused = _reuse(draft, task, memory) if memory else None
+        rules.apply(draft, task.settings, skip=_changed_since(draft, memory) if memory and is_replay else ())
         if draft.open and is_replay:
             give_up(run)
             return
@@ -39,14 +38,25 @@ def _why_no_agent(run: Run) -> str | None:
     return None if Agent.read().has_agent else "no model is set"
 
 
-def _reuse(draft: Draft, task: Task, memory: Memory, is_replay: bool) -> Memory | None:
-    """A new request takes only a model's work: the rules give the same answer again, under their own names."""
-    kept = {each.path: each for each in memory.files if is_replay or each.by_agent}
+def _changed_since(draft: Draft, memory: Memory) -> set[bytes]:
+    """The files with a hunk that the author has changed since. Those are theirs to resolve, or to ask about again."""
+    kept = {each.path: each for each in memory.files}
+    changed = set()
+    for file in (FileDraft(each.conflict) for each in draft.open if each.conflict.path in kept):
+        reuse.replay(file, kept[file.conflict.path])
+        if not file.settled or kept[file.conflict.path].by_agent:
+            changed.add(file.conflict.path)
+    return changed
+
+
+def _reuse(draft: Draft, task: Task, memory: Memory) -> Memory | None:
+    """Only a model's work is taken. The rules answer again, so that their result is checked where it now stands."""
+    kept = {each.path: each for each in memory.files if each.by_agent}
     used = []
     for file in draft.files:
         if earlier := kept.get(file.conflict.path):
             reuse.replay(file, earlier)
             if file.settled and violations.check(draft.merge, file.conflict, draft.entries(file), task.settings):
                 file.decision = Decision()
-            used += [earlier] if file.decision.by and earlier.by_agent else []
+            used += [earlier] if file.decision.by else []
     return memory.model_copy(update={"files": used}) if used else None

@@ -13,7 +13,7 @@ from mergemend.resolve import reuse, steps
 from mergemend.resolve.draft import AGENT, Draft
 from mergemend.resolve.stages import explanation
 from mergemend.resolve.stages.artifacts import Memory, Ruling, memory_key
-from mergemend.resolve.verifier import conflicted_entries
+from mergemend.resolve.verifier import conflicted_entries, notices
 from mergemend.task import Task
 
 
@@ -25,6 +25,11 @@ def run_stage(run: Run) -> None:
         verified = _judge(store, draft, task, ruling)
         if verified.result.outcome is Outcome.RESOLVED:
             _take_in_reused(verified, ruling.reused)
+            if not run.commits.may_push_workflows:
+                into_a_fork = run.commits.is_fork
+                verified.result.notices += notices.refusable_workflows(
+                    draft.merge, verified.tree, into_a_fork=into_a_fork
+                )
             message = steps.commit_message(task, verified.result.files, offline.author_of(run), run.request.requester)
             offline.build_commit(store, repository, verified, message)
             memory = _memory(draft.merge, verified, ruling.reused)

@@ -1,12 +1,15 @@
 """Decides whether a candidate tree is an acceptable resolution of a merge. It trusts nothing but the two commits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 
 from mergemend.git import trees
+from mergemend.git.conflicts import Conflict
 from mergemend.git.merge import Merge
-from mergemend.git.trees import Entry
-from mergemend.resolve.verifier import dangling, notices, resurrected, violations
+from mergemend.git.trees import Changes, Entry
+from mergemend.resolve.draft import Decision
+from mergemend.resolve.verifier import combined, dangling, dropped, migrations, notices, resurrected, violations
 from mergemend.results import Finding
 from mergemend.settings import Settings
 from mergemend.text.lines import readable
@@ -20,16 +23,33 @@ class Findings:
     notices: list[Finding] = field(default_factory=list)
 
 
-def verify(merge: Merge, tree: str, settings: Settings) -> Findings:
+def verify(merge: Merge, tree: str, settings: Settings, decisions: Sequence[Decision] = ()) -> Findings:
+    """`decisions` are the rules', one for each conflict. They say which results are a rule's, and what it dropped."""
     entries = conflicted_entries(merge, tree)
     found = Findings(_out_of_scope(merge, tree, entries))
-    for conflict in merge.conflicts:
-        found.violations += violations.check(merge, conflict, entries, settings)
-        found.notices += notices.check(merge, conflict, entries, settings)
+    for conflict, decision in zip_longest(merge.conflicts, decisions):
+        refused = violations.check(merge, conflict, entries, settings)
+        remarks = notices.check(merge, conflict, entries, settings)
+        if not refused and (result := _merged_text(merge, conflict, entries, remarks)) is not None:
+            refused, lost = dropped.check(merge, conflict, result, decision or Decision())
+            remarks += lost
+        found.violations += refused
+        found.notices += sorted(remarks, key=lambda notice: notice.code == "new_words")
     if not found.violations:
-        found.notices += notices.workflows(merge, tree) + dangling.check(merge, tree) + resurrected.check(merge, tree)
+        found.notices += notices.workflows(merge) + dangling.check(merge, tree) + resurrected.check(merge, tree)
+        found.notices += combined.check(merge, tree) + migrations.check(merge, tree)
     found.notices.sort(key=lambda notice: notice.code != "regenerate")
     return found
+
+
+def _merged_text(merge: Merge, conflict: Conflict, entries: Changes, remarks: list[Finding]) -> bytes | None:
+    """The file that should hold both sides' changes. None where a notice already says that it is one side's."""
+    if not conflict.regions or len(conflict.sides[conflict.path].present) < 2:
+        return None
+    entry = next(filter(None, map(entries.get, conflict.sides)), None)
+    if not entry or any(notice.code == "regenerate" for notice in remarks):
+        return None
+    return trees.content(merge.repository, entry)
 
 
 def conflicted_entries(merge: Merge, tree: str) -> dict[bytes, Entry | None]:

@@ -1,19 +1,12 @@
 """Whether a resolution undoes what one side changed, and git merged cleanly, in a conflicted file."""
 
-import re
 from collections import Counter
 
 from mergemend.git.conflicts import Conflict
 from mergemend.git.hunks import Regions, Side
 from mergemend.git.repository import Repository
-from mergemend.text import diff, lines
-
-_MEANINGFUL = re.compile(rb"[0-9A-Za-z\x80-\xff]")
-
-
-def meaningful(text: bytes) -> list[bytes]:
-    """The lines that have a letter or a digit, without their white space."""
-    return [lines.squeeze(line) for line in lines.split(text.removeprefix(lines.BOM)) if _MEANINGFUL.search(line)]
+from mergemend.text import diff
+from mergemend.text.lines import meaningful
 
 
 def discarded_side(repository: Repository, conflict: Conflict, result: bytes) -> str | None:

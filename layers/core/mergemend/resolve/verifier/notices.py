@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from mergemend import limits
 from mergemend.git import history, trees
 from mergemend.git.conflicts import TEXT, Conflict, Sides
-from mergemend.git.hunks import Hunk, Regions
+from mergemend.git.hunks import Regions
 from mergemend.git.merge import Merge
 from mergemend.git.trees import Changes, Entry
 from mergemend.resolve import machine_made
 from mergemend.resolve.alignment import align, hunk_texts
-from mergemend.resolve.draft import start_lines
-from mergemend.resolve.verifier.discarded import meaningful
 from mergemend.results import Finding
 from mergemend.settings import Settings
 from mergemend.source import paths
@@ -22,7 +20,6 @@ from mergemend.text.plain import code, shorten
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _MOST_WORDS = 12
-_MOST_WORKFLOWS = 5
 _DIFF_CHARACTERS = 3_000
 
 
@@ -88,10 +85,6 @@ def _text(name: str, regions: Regions, result: bytes, known: bytes) -> Iterator[
         change = diff.unified(lines.split(regions.join(aligned.texts)), lines.split(result))
         shown = shorten(lines.readable(change), _DIFF_CHARACTERS)
         yield Finding("outside_hunk", name, "It was edited outside the conflicting hunks.", diff=shown)
-    starts = start_lines(Regions(aligned.clean), aligned.texts)
-    for hunk, text, line in zip(regions.hunks, aligned.texts, starts, strict=True):
-        if dropped := _dropped(hunk, text):
-            yield Finding("side_dropped", name, f"The change of the {' and of the '.join(dropped)} was dropped.", line)
     old_words = set(_WORD.findall(known))
     if words := [word for word in dict.fromkeys(_WORD.findall(result)) if word not in old_words]:
         listed = ", ".join(code(word[:60]) for word in words[:_MOST_WORDS])
@@ -99,26 +92,18 @@ def _text(name: str, regions: Regions, result: bytes, known: bytes) -> Iterator[
         yield Finding("new_words", name, f"It has words that neither side has: {listed}{more}.")
 
 
-def _dropped(hunk: Hunk, text: bytes) -> list[str]:
-    ancestor, head, base, result = (Counter(meaningful(side)) for side in (hunk.ancestor, hunk.head, hunk.base, text))
-    dropped = []
-    for name, own, other in (("head", head, base), ("base", base, head)):
-        added, removed = own - ancestor - other, (ancestor - own) & other
-        kept_some = added & result if added else removed - result
-        # A line that mixes both sides matches neither, and drops neither.
-        if (added or removed) and not kept_some and not result - other - ancestor:
-            dropped.append(name)
-    return dropped
+def workflows(merge: Merge) -> list[Finding]:
+    conflicted = (conflict for conflict in merge.conflicts if paths.is_workflow(conflict.path))
+    return [Finding("workflow", conflict.name, "This CI workflow conflicted.") for conflict in conflicted]
 
 
-def workflows(merge: Merge, tree: str) -> list[Finding]:
-    conflicted = [conflict.path for conflict in merge.conflicts if paths.is_workflow(conflict.path)]
-    carried = history.changed_paths(merge.repository, merge.head, tree, b".github/workflows")
-    return [
-        *(Finding("workflow", lines.readable(path), "This CI workflow conflicted.") for path in conflicted),
-        *(
-            Finding("workflow", lines.readable(path), "The merge brings in the base's change to this CI workflow.")
-            for path in carried[:_MOST_WORKFLOWS]
-            if path not in conflicted
-        ),
-    ]
+def refusable_workflows(merge: Merge, tree: str, *, into_a_fork: bool) -> list[Finding]:
+    """For a token that may not push workflows. GitHub lets one through that another branch of the repository has."""
+    new_to = [merge.head] if into_a_fork else [merge.head, merge.base]
+    changed = [set(history.changed_paths(merge.repository, commit, tree, b".github/workflows")) for commit in new_to]
+    refusable = sorted(set.intersection(*changed))
+    if not refusable:
+        return []
+    more = f" and {len(refusable) - 1} more" if len(refusable) > 1 else ""
+    detail = f"The merge changes this CI workflow{more}, which mergemend's token may not be allowed to push."
+    return [Finding("workflow", lines.readable(refusable[0]), detail)]

@@ -5,9 +5,9 @@ from collections import Counter
 from mergemend import limits
 from mergemend.git import history, trees
 from mergemend.git.merge import Merge
-from mergemend.resolve.verifier.discarded import meaningful
 from mergemend.results import Finding
 from mergemend.text import lines
+from mergemend.text.lines import meaningful
 from mergemend.text.plain import count, shorten
 
 _MOST_FILES = 50

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mergemend import limits
 from mergemend.git import trees
-from mergemend.git.conflicts import Conflict, Sides, opaque_kind
+from mergemend.git.conflicts import Conflict, Kind, Sides, opaque_kind
 from mergemend.git.merge import Merge
 from mergemend.git.trees import Changes, Entry
 from mergemend.resolve import machine_made
@@ -32,6 +32,11 @@ def check(
         for path, entry in kept.items()
         for name, detail in _check_entry(merge, path, entry, conflict.sides[path], settings, secrets)
     ]
+    if conflict.kind is Kind.BINARY and not found:
+        reason = "It holds what neither side has, and the base's attributes forbid merging it."
+        for path, entry in kept.items():
+            if entry.oid not in {side.oid for side in conflict.sides[path].present}:
+                found.append(Finding("invented", lines.readable(path), reason))
     if conflict.regions and not machine_made.classify(merge, conflict, settings):
         results = {path: trees.content(merge.repository, entry) for path, entry in kept.items()}
         for path, result in (results or {conflict.path: b""}).items():

@@ -1,0 +1,168 @@
+"""What a stretch of a file says, its layout aside. Two stretches that say the same differ only in white space."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from tree_sitter import Node
+
+from mergemend.source import grammars, paths
+from mergemend.text import lines
+
+# Inside these, every byte counts.
+_VERBATIM = re.compile(
+    r"(?!concatenated_).*string.*|.*(char|rune|character)_literal|character|regex.*|.*heredoc.*|nowdoc.*"
+    r"|jsx_element|.*_scalar|quoted_key|preproc_(def|function_def|call|include)|text|subshell"
+)
+# In these languages, and in a Rust macro, it counts whether two tokens touch: `a :hover`, `x =1`, `f -1`.
+_SPACE_SENSITIVE = ("css", "bash", "ruby", "swift", "kotlin")
+_NEEDS_NO_SPACE = (b"{", b"}", b";", b",")
+_CONTINUES = (b"\\", b"^", b"`", b"&", b" _")
+# With no grammar, nothing tells where a string of several lines ends.
+_MAY_OPEN_A_STRING = re.compile(rb"\"\"\"|'''|<<[-~]?[\"']?[A-Z]|\[=*\[|<(?:pre|textarea)\b|@[\"']\r?\n|<!\[CDATA")
+_EVERY_BYTE_COUNTS = (
+    ".patch",
+    ".diff",
+    ".snap",
+    ".golden",
+    ".out",
+    ".stderr",
+    ".stdout",
+    ".csv",
+    ".tsv",
+    ".properties",
+)
+_SPACE_TO_LINE_END = re.compile(rb"[ \t]*")
+_CODE_INDENTATION = 3
+_FENCE = re.compile(rb"(?m)^[ \t]*+(?:```|~~~(?!~))")
+_STARTS_A_BLOCK = re.compile(rb"[-*+>|#=~^<:.\[]|\d+[.)]")
+_PROSE_WORD = re.compile(rb"(?:`++[^`]*+`*+|[^\s`])++")
+
+
+class Layout:
+    def __init__(self, path: bytes, text: bytes) -> None:
+        self.path = path
+        self.text = text
+        self.grammar = grammars.grammar(path, text)
+
+    def content(self, start: int, end: int) -> list[bytes] | None:
+        """None where it cannot be told what is layout."""
+        if paths.suffix(self.path) in paths.MARKUP:
+            return self._prose(start, end)
+        if self.grammar == "yaml" and self._keeps_blank_lines:
+            return None
+        if not self.grammar:
+            return self._lines(start, end)
+        root = grammars.parse(self.path, self.text)
+        return self._tokens(root, start, end) if root else None
+
+    def _tokens(self, root: Node, start: int, end: int) -> list[bytes] | None:
+        """The tokens, and where each node opens and closes among them, which is what indentation says in Python."""
+        found: list[bytes] = []
+        position, previous = start, b";"
+        for node, event in _walk(root, start, end):
+            if node.is_error or node.is_missing:
+                return None
+            if event != "leaf":
+                at = node.start_byte if event == "open" else node.end_byte
+                is_inside = start <= at < end if event == "open" else start < at <= end
+                if is_inside and node != root:
+                    found.append(f"{event} {node.type}".encode())
+                continue
+            gap = self.text[position : max(node.start_byte, position)]
+            stop = min(self._end_of(node), end)
+            token = self.text[max(node.start_byte, start) : stop]
+            position = max(position, stop)
+            if not token.strip() and not _is_verbatim(node.type):
+                continue
+            found += re.findall(rb"\\[ \t]*+\r?\n\s*?\n|\\[ \t]++|\S++", gap)
+            if gap and self._spacing_counts(node, previous, token):
+                found.append(b" ")
+            found += token.split() if node.type.endswith("comment") else [token if node.is_named else token.strip()]
+            previous = b";" if token == b":" and node.parent and node.parent.type == "declaration" else token
+        return [*found, *self.text[position:end].split()]
+
+    def _end_of(self, node: Node) -> int:
+        """The white space that ends a YAML block is part of its value, although the grammar leaves it out."""
+        if node.type != "block_scalar":
+            return node.end_byte
+        rest = _SPACE_TO_LINE_END.match(self.text, node.end_byte)
+        return rest.end() if rest else node.end_byte
+
+    def _spacing_counts(self, node: Node, previous: bytes, token: bytes) -> bool:
+        if previous in _NEEDS_NO_SPACE or token in _NEEDS_NO_SPACE:
+            return False
+        if self.grammar == "rust":
+            parent = node.parent
+            return bool(parent and parent.type.startswith("token_") and previous not in b"([" and token not in b")]")
+        return self.grammar in _SPACE_SENSITIVE
+
+    def _lines(self, start: int, end: int) -> list[bytes] | None:
+        """Only blank lines and the white space that ends a line are layout, and not after a continuation."""
+        if self._may_hold_a_long_string or paths.suffix(self.path) in _EVERY_BYTE_COUNTS:
+            return None
+        previous = self.text[self.text.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start]
+        found = []
+        for line in lines.split(self.text[start:end]):
+            if line.rstrip().endswith(_CONTINUES) or previous.rstrip().endswith(_CONTINUES):
+                found.append(line)
+            elif line.strip():
+                found.append(line if self._keeps_trailing_space(line) else line.rstrip())
+            previous = line
+        return found
+
+    def _keeps_trailing_space(self, line: bytes) -> bool:
+        """In make, it is part of a variable's value."""
+        return b"=" in line and ("makefile" in paths.name(self.path) or paths.suffix(self.path) == ".mk")
+
+    @cached_property
+    def _may_hold_a_long_string(self) -> bool:
+        return bool(_MAY_OPEN_A_STRING.search(self.text))
+
+    @cached_property
+    def _keeps_blank_lines(self) -> bool:
+        """After YAML's `|+`, even the blank lines that follow a block are part of it."""
+        return bool(re.search(rb"[|>]\d?\+", self.text))
+
+    @cached_property
+    def _fences(self) -> list[int]:
+        return [found.start() for found in _FENCE.finditer(self.text)]
+
+    def _prose(self, start: int, end: int) -> list[bytes]:
+        """A paragraph may be wrapped anywhere. Code, indentation and the start of a block may not change."""
+        in_code = bisect_right(self._fences, start - 1) % 2 == 1
+        found = []
+        for line in lines.split(self.text[start:end]):
+            if in_code or (lines.indentation(line) >= _CODE_INDENTATION and line.strip()):
+                found.append(line)
+            elif line.strip():
+                if lines.indentation(line) or _STARTS_A_BLOCK.match(line):
+                    found.append(b"\n" + line[: lines.indentation(line)])
+                found += _PROSE_WORD.findall(line)
+                if line.rstrip(b"\r\n").endswith(b"  ") and paths.suffix(self.path) != ".rst":
+                    found.append(b"<br>")
+            in_code ^= bool(_FENCE.match(line))
+        return found
+
+
+@cache
+def _is_verbatim(kind: str) -> bool:
+    return bool(_VERBATIM.fullmatch(kind))
+
+
+def _walk(root: Node, start: int, end: int) -> Iterator[tuple[Node, str]]:
+    """The nodes that reach into a range, in order: each `leaf`, and where any other comes to `open` and to `close`."""
+    cursor = root.walk()
+    while node := cursor.node:
+        if node.start_byte < end or node == root:
+            is_leaf = not node.child_count or _is_verbatim(node.type) or node.type.endswith("comment")
+            yield node, "leaf" if is_leaf else "open"
+            if not is_leaf:
+                if cursor.goto_first_child_for_byte(start) is not None:
+                    continue
+                yield node, "close"
+        while node.start_byte >= end or not cursor.goto_next_sibling():
+            if not cursor.goto_parent() or not (node := cursor.node):
+                return
+            yield node, "close"

@@ -1,0 +1,63 @@
+"""Trying rules on one file. What the verifier's check refuses is thrown away, and its hunk stays open."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import replace
+
+from mergemend.resolve.draft import Dropped, start_lines
+from mergemend.resolve.rules.renames import StaleNames
+from mergemend.resolve.rules.subject import Settlement, Subject
+from mergemend.resolve.verifier.placement import Loss
+from mergemend.resolve.verifier.rule_results import Sides
+
+Rule = Callable[[Subject], Settlement]
+# Each round reads the whole file, so their number is fixed.
+_ROUNDS = 3
+
+
+class Trial:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.decision = subject.file.decision
+        self.sides = Sides(subject.draft.merge, subject.file.conflict)
+        self.stale = StaleNames(subject)
+        self.reused = dict(self.decision.texts)
+
+    def run(self, name: str, rule: Rule) -> None:
+        try:
+            settlement = rule(self.subject)
+        except RecursionError:
+            # Data that nests deeper than Python's stack is no crash, only more than a rule can read.
+            return
+        texts = {n: text for n, text in settlement.texts.items() if not self.stale.are_used_in(n, text)}
+        for _ in range(_ROUNDS):
+            if not texts:
+                return
+            dropped = [replace(drop, rule=name) for drop in settlement.dropped if drop.hunk in texts]
+            blamed = self._blamed(texts, dropped)
+            if not blamed:
+                self.decision.texts |= texts
+                self.decision.dropped += dropped
+                self.subject.file.credit(f"rule:{name}")
+                return
+            texts = {n: text for n, text in texts.items() if n not in blamed}
+
+    def _blamed(self, texts: dict[int, bytes], dropped: list[Dropped]) -> set[int]:
+        """The hunks that seem to be at fault. It may be a wrong guess, since the rest is checked again."""
+        settled = self.decision.texts | texts
+        given = self.reused | self.sides.stand_ins(settled)
+        ruled = {n: text for n, text in settled.items() if n not in self.reused}
+        faults = self.sides.faults(ruled, [*self.decision.dropped, *dropped], given)
+        if not all(fault.line for fault in faults):
+            return set(texts)
+        every = settled | given
+        starts = start_lines(self.subject.regions, [every[n] for n in range(len(every))])
+        spans = sorted((starts[n], starts[n] + text.count(b"\n"), n) for n, text in texts.items())
+        return {_nearest(spans, fault) for fault in faults}
+
+
+def _nearest(spans: list[tuple[int, int, int]], fault: Loss) -> int:
+    """The hunk whose lines, from a start to an end, are closest to the fault."""
+    after = bisect_right(spans, fault.line, key=lambda span: span[0])
+    around = spans[max(after - 1, 0) : after + 1]
+    return min(around, key=lambda span: max(span[0] - fault.line, fault.line - span[1]))[2]

@@ -1,0 +1,125 @@
+"""What two changes that are each sound can break together, in a file that both sides changed."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from mergemend import limits
+from mergemend.git import history, trees
+from mergemend.git.conflicts import opaque_kind
+from mergemend.git.hunks import SIDES, Side
+from mergemend.git.merge import Merge
+from mergemend.resolve.verifier import placement, versions
+from mergemend.resolve.verifier.placement import prose
+from mergemend.resolve.verifier.placement.matching import match
+from mergemend.resolve.verifier.placement.units import Unit
+from mergemend.results import Finding
+from mergemend.source import locked, paths, syntax
+from mergemend.text import lines
+from mergemend.text.plain import code, count, excerpt
+
+_MOST = 20
+_Problem = tuple[str, str, int | None]
+
+
+def check(merge: Merge, tree: str) -> list[Finding]:
+    repository = merge.repository
+
+    @cache
+    def old_names(side: Side) -> dict[bytes, bytes]:
+        renamed = history.renames(repository, merge.ancestors[0], merge.commit_of(side))
+        return {new: old for old, new in renamed.items()}
+
+    def entry_in(side: Side, path: bytes) -> trees.Entry | None:
+        if found := trees.leaf(repository, merge.tree_of(side), path):
+            return found
+        old = old_names("head").get(path) or old_names("base").get(path)
+        return trees.leaf(repository, merge.tree_of(side), old) if old else None
+
+    found = []
+    for path in merge.merged_paths[: limits.MERGED_FILES_CHECKED]:
+        entries = [*(entry_in(side, path) for side in SIDES), trees.leaf(repository, tree, path)]
+        if not all(entries[1:]) or entries[3] in entries[1:3]:
+            continue
+        present = [entry for entry in entries if entry]
+        if all(
+            e.is_file and repository.size(e.oid) <= limits.FILE_BYTES and not opaque_kind(repository, e)
+            for e in present
+        ):
+            problems = _problems(path, *(trees.content(repository, entry) for entry in entries))
+            found += [Finding(name, lines.readable(path), detail, line) for name, detail, line in problems]
+    if (unchecked := len(merge.merged_paths) - limits.MERGED_FILES_CHECKED) > 0:
+        detail = f"Both sides changed more than {limits.MERGED_FILES_CHECKED} files, and {unchecked:,} were not read."
+        return [*found[:_MOST], Finding("unchecked", "", detail)]
+    return found[:_MOST]
+
+
+def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes) -> Iterator[_Problem]:
+    if problem := syntax.regression(path, [head, base], result):
+        yield "syntax", f"Git merged it cleanly, but the result is broken. {problem}", None
+        return
+    if paths.is_lockfile(path):
+        if gone := sorted(locked.newly_missing(path, [head, base], result)):
+            more = f" and {count(len(gone) - 1, 'other')}" if len(gone) > 1 else ""
+            yield (
+                "missing_entry",
+                f"It refers to {code(gone[0][:100])}{more}, which it no longer holds. Regenerate it.",
+                None,
+            )
+        return
+    if line := versions.mixed(path, head, base, result):
+        yield "mixed_version", "It has a version made of parts of the two sides' versions.", line
+    roots = placement.read_alike(path, (ancestor, head, base, result))
+    if not syntax.data_format(path) and (twice := next(_defined_twice(*roots), None)):
+        yield "duplicate", f"Each side added {excerpt(twice.title)}, so that it now stands twice.", twice.line
+    if paths.is_changelog(path):
+        yield from _under_a_release(*roots)
+
+
+def _defined_twice(ancestor: Unit | None, head: Unit, base: Unit, result: Unit) -> Iterator[Unit]:
+    """Only a unit that both sides changed can have a child from each."""
+    if result.body in (head.body, base.body):
+        return
+    old = ancestor.children if ancestor else ()
+    before, in_head, in_base, now = (
+        Counter(unit.defines for unit in units) for units in (old, head.children, base.children, result.children)
+    )
+    for unit in reversed(result.children):
+        name = unit.defines
+        if (
+            name
+            and not before[name]
+            and in_head[name]
+            and in_base[name]
+            and now[name] > max(in_head[name], in_base[name])
+        ):
+            yield unit
+    to_ancestor, to_head, to_base = (match(result.children, units) for units in (old, head.children, base.children))
+    for n, unit in enumerate(result.children):
+        if n in to_head and n in to_base:
+            earlier = old[to_ancestor[n]] if n in to_ancestor else None
+            yield from _defined_twice(earlier, head.children[to_head[n]], base.children[to_base[n]], unit)
+
+
+def _under_a_release(ancestor: Unit, head: Unit, base: Unit, result: Unit) -> Iterator[_Problem]:
+    """An entry that one side added is under a release that the other side made, and that does not have it."""
+    placed = [list(_entries(root.children, b"")) for root in (ancestor, head, base, result)]
+    known = {key for _, key, _ in placed[0]}
+    in_head, in_base = ({(release, key) for release, key, _ in entries} for entries in placed[1:3])
+    written = in_head | in_base
+    for name, own, other in (("head", in_head, in_base), ("base", in_base, in_head)):
+        added = {key for _, key in own} - known - {key for _, key in other}
+        for release, key, unit in placed[3]:
+            if key in added and (release, key) not in written and prose.is_released(release):
+                entry = f"The {name}'s new entry {excerpt(unit.title)}"
+                yield "released_entry", f"{entry} has landed under the release {excerpt(release)}.", unit.line
+                break
+
+
+def _entries(units: Sequence[Unit], release: bytes) -> Iterator[tuple[bytes, bytes, Unit]]:
+    """Each entry, after the heading of the release that it stands under and its own words."""
+    for unit in units:
+        if not unit.name:
+            yield release, b" ".join(unit.tokens), unit
+        names_a_release = unit.name and unit.is_release and (not release or prose.is_released(unit.name))
+        yield from _entries(unit.children, unit.name or b"" if names_a_release else release)

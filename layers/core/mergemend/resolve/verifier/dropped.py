@@ -1,0 +1,77 @@
+"""What a resolution lacks of the two sides' changes: the drops that a rule named, and those that the check finds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from mergemend.git import trees
+from mergemend.git.conflicts import Conflict
+from mergemend.git.hunks import Regions
+from mergemend.git.merge import Merge
+from mergemend.resolve.alignment import align
+from mergemend.resolve.draft import Decision, Dropped, start_lines
+from mergemend.resolve.verifier import placement
+from mergemend.resolve.verifier.placement import Loss
+from mergemend.resolve.verifier.rule_results import Sides
+from mergemend.results import Finding
+from mergemend.text.plain import count
+
+_MOST_TOLD = 2
+
+
+def check(merge: Merge, conflict: Conflict, result: bytes, decision: Decision) -> tuple[list[Finding], list[Finding]]:
+    """The violations and the notices. A rule's unnamed drop is a violation, and anyone else's is a notice."""
+    sides = Sides(merge, conflict)
+    aligned = align(sides.regions, result)
+    named = [drop for drop in decision.dropped if aligned.texts[drop.hunk] == decision.texts.get(drop.hunk)]
+    notices = list(_named(conflict, named, start_lines(Regions(aligned.clean), aligned.texts)))
+    by_rules = decision.is_all_by_rules and len(decision.texts) == len(aligned.texts)
+    if by_rules and sides.regions.join(decision.texts[n] for n in range(len(aligned.texts))) == result:
+        faults = sides.faults(decision.texts, decision.dropped, {})
+        violations = [Finding("unnamed_drop", conflict.name, each.detail, each.line or None) for each in faults[:1]]
+        return violations, [*notices, *_by_the_squash(merge, conflict, sides, named, result)]
+    losses = placement.losses(conflict.path, *sides.conceding(named, {}), result, strict=False)
+    # After a squash there are two fair readings of what each side changed, and either may excuse a result.
+    if losses and conflict.git_regions and not _since_gits_ancestor(merge, conflict, sides, named, result):
+        losses = []
+    return [], [*notices, *_by_side(conflict, losses)]
+
+
+def _named(conflict: Conflict, named: Sequence[Dropped], starts: Sequence[int]) -> Iterator[Finding]:
+    """One notice for each reason, however many hunks it applies to."""
+    by_reason: dict[str, list[int]] = defaultdict(list)
+    for drop in named:
+        by_reason[f"The `{drop.rule}` rule dropped the {drop.side}'s {drop.why}"].append(starts[drop.hunk])
+    for reason, places in by_reason.items():
+        more = f" ({count(len(places), 'place')})" if len(places) > 1 else ""
+        yield Finding("side_dropped", conflict.name, f"{reason}{more}.", min(places))
+
+
+def _by_side(conflict: Conflict, losses: Sequence[Loss]) -> Iterator[Finding]:
+    for side in ("head", "base"):
+        if own := [loss for loss in losses if loss.side == side]:
+            told = [loss.detail for loss in own[:_MOST_TOLD]]
+            if len(own) > _MOST_TOLD:
+                told.append(f"It lacks {len(own) - _MOST_TOLD:,} more of the {side}'s changes.")
+            yield Finding("side_dropped", conflict.name, " ".join(told), own[0].line)
+
+
+def _since_gits_ancestor(
+    merge: Merge, conflict: Conflict, sides: Sides, named: Sequence[Dropped], result: bytes
+) -> list[Loss]:
+    _, head, base = sides.conceding(named, {})
+    ancestor = trees.content(merge.repository, conflict.sides[conflict.path].ancestor)
+    return placement.losses(conflict.path, ancestor, head, base, result, strict=False)
+
+
+def _by_the_squash(
+    merge: Merge, conflict: Conflict, sides: Sides, named: Sequence[Dropped], result: bytes
+) -> Iterator[Finding]:
+    """What the head wrote before the squash, and the base has rewritten since, is dropped by taking the squash."""
+    if not merge.squash or not conflict.git_regions:
+        return
+    if losses := [each for each in _since_gits_ancestor(merge, conflict, sides, named, result) if each.side == "head"]:
+        detail = (
+            f"The `squash` rule dropped {count(len(losses), 'change')} of the head, which the base took in"
+            f" {merge.squash.commit[:10]} and has changed since. {losses[0].detail}"
+        )
+        yield Finding("side_dropped", conflict.name, detail, losses[0].line)

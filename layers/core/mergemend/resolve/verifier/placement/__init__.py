@@ -1,0 +1,78 @@
+"""Whether each change that a side made is in the result, in its place.
+
+This shares no logic with the rules. It reads the ancestor, the two sides and the result as trees of units, and finds
+each side's changes by comparing trees. It never sees a hunk, and never makes a merge of its own.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mergemend.resolve.verifier.placement import code, indented, prose
+from mergemend.resolve.verifier.placement.comparison import Comparison, Difference
+from mergemend.resolve.verifier.placement.units import WORD, Unit, Versions
+from mergemend.source import grammars, paths
+from mergemend.text import plain
+
+_SENTENCES = {
+    "added": "The {side} added {unit}{place}, and the result does not have it there.",
+    "changed": "The {side} changed {unit}{place}, and the result lacks that change.",
+    "deleted": "The {side} deleted {unit}{place}, and the result still has it.",
+    "moved": "The result has {unit}{place} in another order than the {side} has.",
+    "kept": "No side changed {unit}{place}, and the result does not have it as it was.",
+    "foreign": "The result has {unit}{place}, where no side put it.",
+}
+
+
+@dataclass(frozen=True)
+class Loss:
+    side: str
+    line: int  # in the result
+    detail: str
+
+
+def losses(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes, *, strict: bool) -> list[Loss]:
+    """With `strict`, whatever else the result has that no side explains is a loss too."""
+    old, in_head, in_base, merged = read_alike(path, (ancestor, head, base, result))
+    found = []
+    for name, side, other in (("head", in_head, in_base), ("base", in_base, in_head)):
+        roots = Versions(old, side, other, merged)
+        found += [_loss(name, each) for each in Comparison(roots, strict=strict).differences(roots)]
+    return found or (_doubled(ancestor, head, base, result) if strict else [])
+
+
+def _doubled(ancestor: bytes, head: bytes, base: bytes, result: bytes) -> list[Loss]:
+    """A line that each side took to another place is in its place for both, and yet stands once too often."""
+    old, in_head, in_base, merged = (
+        Counter(map(bytes.strip, text.split(b"\n"))) for text in (ancestor, head, base, result)
+    )
+    for number, line in enumerate(map(bytes.strip, result.split(b"\n")), 1):
+        if merged[line] > old[line] == in_head[line] == in_base[line] > 0 and WORD.search(line):
+            return [Loss("", number, f"The result has {plain.excerpt(line)} more often than any side.")]
+    return []
+
+
+def read_alike(path: bytes, texts: Sequence[bytes]) -> list[Unit]:
+    """Several versions of a file, all read in one way, so that their trees can be compared."""
+    if paths.suffix(path) in paths.MARKUP or (paths.is_changelog(path) and not texts[-1].startswith(b"#!")):
+        return [_read(path, text, "prose") for text in texts]
+    grammar = grammars.grammar(path, texts[-1])
+    roots = (grammars.parse(path, text) if text else None for text in texts)
+    if grammar and all(not text or (root and not root.has_error) for text, root in zip(texts, roots, strict=True)):
+        return [_read(path, text, grammar) for text in texts]
+    return [_read(path, text, "indented") for text in texts]
+
+
+@lru_cache(maxsize=6)
+def _read(path: bytes, text: bytes, way: str) -> Unit:
+    if way == "prose":
+        return prose.read(text, is_changelog=paths.is_changelog(path))
+    root = grammars.parse(path, text) if way != "indented" else None
+    return code.read(text, root, way) if root else indented.read(path, text)
+
+
+def _loss(side: str, difference: Difference) -> Loss:
+    place = f" in {plain.excerpt(difference.place)}" if difference.place else ""
+    detail = _SENTENCES[difference.how].format(side=side, unit=plain.excerpt(difference.unit), place=place)
+    return Loss(side, difference.line, detail)

@@ -1,0 +1,236 @@
+"""Reading source code, JSON, TOML and YAML as units, from a syntax tree.
+
+A unit is read when it is first looked into, so the cost follows the size of the changes and not that of the file.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from tree_sitter import Node
+
+from mergemend.resolve.verifier.placement import names
+from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, WORD, Unit, comment
+from mergemend.source import grammars
+
+# Every named child of these is a unit, as is every one between brackets.
+_LISTS = {
+    *("block", "statement_list", "statements", "body_statement", "then", "else", "do_group", "block_body"),
+    *("block_mapping", "block_sequence", "jsx_element"),
+}
+_SEE_THROUGH = ("statement_list", "statements", "enum_body_declarations")
+_BRACKETS = {"{": "}", "[": "]"}
+# These are units wherever the grammar gives them no particular role.
+_STATEMENT = re.compile(
+    r".*_(statement|definition|declaration|item|spec)|declaration|pair|command|pipeline"
+    r"|preproc_(include|def|function_def|call|if|ifdef)"
+)
+_QUOTED = re.compile(
+    r".*(string|_literal|quote_scalar|block_scalar|heredoc_body|nowdoc_body)|regex|preproc_arg|quoted_key|text"
+)
+_HOLDS_CODE = ("func_literal", "composite_literal", "lambda_literal", "object_literal", "array_literal")
+_ABOVE = ("attribute_item", "decorator")
+# Here the grammar's only sign of a space, or of the lack of one, is the node itself.
+_MADE_BY_SPACING = ("descendant_selector", "concatenation", "preproc_params")
+_FREE_QUOTES = ("python", "javascript", "typescript", "tsx", "css", "yaml", "toml")
+_BLANK_LINE = re.compile(rb"[ \t\r]*\n[ \t\r]*\n")
+
+
+@dataclass(frozen=True)
+class _File:
+    content: bytes
+    root: Node
+    grammar: str
+
+    def text(self, node: Node) -> bytes:
+        return self.content[node.start_byte : node.end_byte]
+
+    def starts_its_line(self, node: Node) -> bool:
+        column = node.start_point[1]
+        return column < 400 and not self.content[node.start_byte - column : node.start_byte].strip()
+
+    def above(self, node: Node) -> list[Node]:
+        """The comments and attributes right above a node. A grammar may have hung them on the node before it."""
+        found: list[Node] = []
+        while self.starts_its_line(node):
+            end = node.start_byte - node.start_point[1] - 1
+            last_line = self.content[self.content.rfind(b"\n", 0, max(end, 0)) + 1 : max(end, 0)]
+            if not last_line.strip().startswith((b"#", b"/", b"*", b"@", b")", b"]", b"}")):
+                break
+            at = end - len(last_line) + len(last_line.rstrip()) - 1
+            inner = self.root.descendant_for_byte_range(at, at + 1)
+            around = [each for each, _ in zip(grammars.ancestry(inner), range(4), strict=False) if _attaches(each)]
+            if not around or not self.starts_its_line(around[-1]):
+                break
+            found.append(node := around[-1])
+        return found[::-1]
+
+
+def read(content: bytes, root: Node, grammar: str) -> Unit:
+    unit = Unit(content, 1)
+    unit.parts = (), _members(_File(content, root, grammar), root, root.named_children, 0)
+    return unit
+
+
+def _attaches(node: Node) -> bool:
+    return node.type in _ABOVE or _is_comment(node)
+
+
+def _is_comment(node: Node) -> bool:
+    return node.type.endswith("comment")
+
+
+def _members(file: _File, parent: Node, nodes: Iterable[Node], depth: int) -> list[Unit]:
+    """The units of a list. A comment goes with the unit below it, or with the one whose line it ends."""
+    groups: list[list[Node]] = []
+    for node in nodes:
+        on_the_same_line = groups and groups[-1][-1].end_point[0] == node.start_point[0]
+        if on_the_same_line and _is_comment(node) and not file.starts_its_line(node):
+            groups[-1].append(node)
+        else:
+            groups.append([node])
+    units: list[Unit] = []
+    taken: set[int] = set()
+    for node, *after in reversed(groups):
+        if node.start_byte in taken:
+            continue
+        if not _is_comment(node):
+            above = file.above(node) if node.type != "document" else []
+            taken.update(each.start_byte for each in above)
+            units.append(_Statement(file, node, [*above, *after], depth))
+        elif units or not _leads_what_follows(file, node, parent):
+            units.append(comment(file.text(node), node.start_point[0] + 1))
+    return units[::-1]
+
+
+def _leads_what_follows(file: _File, node: Node, parent: Node) -> bool:
+    """Whether a comment at the end of a list that has no closing bracket belongs to what comes after the list."""
+    is_last = node.end_byte < len(file.content.rstrip()) and not _BLANK_LINE.match(file.content, node.end_byte)
+    return is_last and file.starts_its_line(node) and not _is_bracketed(parent)
+
+
+def _is_bracketed(node: Node) -> bool:
+    first, last = (node.child(0), node.child(node.child_count - 1)) if node.child_count > 1 else (None, None)
+    return bool(first and last and _BRACKETS.get(first.type) == last.type and node.type != "token_tree")
+
+
+@cache
+def _is_statement(kind: str) -> bool:
+    return bool(_STATEMENT.fullmatch(kind))
+
+
+@cache
+def _is_quoted(kind: str) -> bool:
+    return bool(_QUOTED.fullmatch(kind)) and kind not in _HOLDS_CODE and kind != "concatenated_string"
+
+
+class _Statement(Unit):
+    def __init__(self, file: _File, node: Node, attached: list[Node], depth: int) -> None:
+        super().__init__(file.text(node), node.start_point[0] + 1, b"\n".join(map(file.text, attached)))
+        self._file, self._node, self._attached, self._depth = file, node, attached, depth
+
+    @cached_property
+    def _identity(self) -> names.Identity:
+        return names.identify(self._node, self._file.grammar)
+
+    name = property(lambda self: self._identity.name)
+    defines = property(lambda self: self._identity.defines)
+    is_ordered = property(lambda self: self._identity.is_ordered)
+    is_import = property(lambda self: self._identity.is_import)
+    is_wording = property(lambda self: self._identity.is_wording)
+
+    @property
+    def title(self) -> bytes:
+        return self._file.text(names.core(self._node)).partition(b"\n")[0].strip()
+
+    @cached_property
+    def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:
+        file = self._file
+        children: list[Unit] = [
+            comment(file.text(node), node.start_point[0] + 1)
+            if _is_comment(node)
+            else _Statement(file, node, [], self._depth + 1)
+            for node in self._attached
+        ]
+        if self.is_import:
+            return re.findall(rb"[\w\x80-\xff]+|[*./]", self.body), children
+        if self.is_wording:
+            return WORD.findall(self.body), children
+        tokens: list[bytes] = []
+        pending = [self._node]
+        while pending:
+            node = pending.pop()
+            if node.type in _MADE_BY_SPACING:
+                tokens.append(b" ")
+            if _is_comment(node) or _is_quoted(node.type) or not node.child_count:
+                tokens += self._leaf(node, pending)
+                continue
+            own, members = self._divide(node)
+            if members is not None:
+                children.append(_Block(file, node, members, b"".join(tokens[-2:]), self._depth + 2))
+            pending += self._with_gaps(node, own, tokens)
+        return _without_trailing_commas(tokens), children
+
+    def _divide(self, node: Node) -> tuple[list[Node], list[Node] | None]:
+        """A node's children: those that are this unit's own, and those that are units, if it holds a list."""
+        if self._depth >= DEEPEST:
+            return node.children, None
+        if node.type in _LISTS or (node.type != "table" and _is_bracketed(node)):
+            return [], list(grammars.members(node, lambda each: each.type in _SEE_THROUGH))
+        own: list[Node] = []
+        members: list[Node] = []
+        is_table = node.type in ("table", "table_array_element")
+        for n, child in enumerate(node.children):
+            is_member = _is_statement(child.type) and not node.field_name_for_child(n)
+            if is_member or (_is_comment(child) and (members or is_table)):
+                members.append(child)
+            else:
+                own.append(child)
+        return own, members if members or is_table else None
+
+    def _with_gaps(self, node: Node, own: list[Node], tokens: list[bytes]) -> list[Node]:
+        """The nodes to read next, last first. Some grammars leave text out of the tree, as the 1 of CSS's `1px`."""
+        first = node.child(0)
+        if first and first.start_byte > node.start_byte:
+            tokens += TOKEN.findall(self._file.content[node.start_byte : first.start_byte])
+        last = node.child(node.child_count - 1)
+        if last and last.end_byte < node.end_byte:
+            tokens += TOKEN.findall(self._file.content[last.end_byte : node.end_byte])
+        return own[::-1]
+
+    def _leaf(self, node: Node, pending: list[Node]) -> list[bytes]:
+        text = self._file.text(node)
+        if _is_comment(node):
+            below = next((each for each in reversed(pending[-50:]) if not _is_comment(each)), None)
+            leads_a_list = below and (below.type in _LISTS or below.type == "block_node" or _is_statement(below.type))
+            belongs_below = leads_a_list and not _BLANK_LINE.match(self._file.content, node.end_byte)
+            return [] if belongs_below and self._file.starts_its_line(node) else WORD.findall(text)
+        if node.type == "jsx_text":
+            return [token for token in SPACED_TOKEN.findall(text) if b"\n" not in token]
+        if not node.is_named:
+            return text.split()
+        if self._file.grammar in _FREE_QUOTES:
+            text = text.replace(b"'", b'"')
+        return SPACED_TOKEN.findall(text.strip().replace(b"\r\n", b"\n"))
+
+
+class _Block(Unit):
+    """A list inside a statement. It is known by the tokens before it, such as `else` or `install_requires=`."""
+
+    is_block = True
+
+    def __init__(self, file: _File, node: Node, members: list[Node], lead: bytes, depth: int) -> None:
+        above = file.above(members[0]) if members else []
+        super().__init__(file.text(node), node.start_point[0] + 1, b"\n".join(map(file.text, above)))
+        self.name = node.type.encode() + b" " + lead
+        self._file, self._node, self._nodes, self._depth = file, node, members, depth
+
+    @cached_property
+    def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:
+        return (), _members(self._file, self._node, self._nodes, self._depth)
+
+
+def _without_trailing_commas(tokens: list[bytes]) -> list[bytes]:
+    pairs = zip(tokens, [*tokens[1:], b""], strict=False)
+    return [token for token, following in pairs if token != b"," or following not in (b")", b"]", b"}", b">")]

@@ -1,0 +1,176 @@
+"""One side's changes, looked for in the result, unit by unit.
+
+The result may differ from a side only by what the other side changed. A rule's result is held to all of that
+(`strict`). Anyone else's may hold edits of its own, so there only a difference in what the side changed counts.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+
+from mergemend.resolve.verifier.placement import tokens
+from mergemend.resolve.verifier.placement.matching import out_of_order
+from mergemend.resolve.verifier.placement.siblings import Siblings
+from mergemend.resolve.verifier.placement.tally import Tally, worded_lines
+from mergemend.resolve.verifier.placement.units import WORD, Unit, Versions
+
+_NOTHING = Unit(b"", 1)
+_MOST_IMPORTS = 500
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`how` says what the side did with the unit. A `foreign` one is in the result, and in no side."""
+
+    how: Literal["added", "changed", "deleted", "moved", "kept", "foreign"]
+    unit: bytes
+    place: bytes
+    line: int  # in the result
+
+
+class Comparison:
+    def __init__(self, roots: Versions, *, strict: bool) -> None:
+        self.roots = roots
+        self.strict = strict
+
+    @cached_property
+    def lines(self) -> Tally:
+        return Tally(self.roots, worded_lines)
+
+    @cached_property
+    def words(self) -> Tally:
+        return Tally(self.roots, WORD.findall)
+
+    def differences(self, unit: Versions) -> Iterator[Difference]:
+        if unit.side.equals(unit.result):
+            return
+        if unit.ancestor and unit.side.equals(unit.ancestor):
+            if self.strict and unit.other and unit.other.equals(unit.ancestor):
+                yield Difference("kept", unit.side.title, unit.place, unit.result.line)
+        elif not self._has_its_tokens(unit):
+            yield Difference("changed" if unit.ancestor else "added", unit.side.title, unit.place, unit.result.line)
+        else:
+            is_a_place = unit is not self.roots and not unit.side.is_block
+            yield from self._among_children(replace(unit, place=unit.side.title) if is_a_place else unit)
+
+    def _has_its_tokens(self, unit: Versions) -> bool:
+        side, result = unit.side.tokens, unit.result.tokens
+        ancestor = unit.ancestor.tokens if unit.ancestor else ()
+        other = unit.other.tokens if unit.other else ancestor
+        if side == result or side == ancestor != other or self._is_old_text_edited(unit, unit.side):
+            return True
+        lacking, extra = tokens.unexplained(ancestor, side, other, result, in_order=not unit.side.is_import)
+        if not self.strict:
+            written, removed = tokens.touched(ancestor, side)
+            lacking = self._not_renamed((lacking & written) - tokens.GLUE, result)
+            extra = (extra & removed) - tokens.GLUE
+        if lacking or extra:
+            return False
+        if result != other or unit.side.is_wording:
+            return True
+        if unit.side.is_import:
+            return result.count(b"as") == side.count(b"as") or len(result) - len(side) > 2
+        return not tokens.is_built_into_more(ancestor, side, result)
+
+    def _is_old_text_edited(self, parent: Versions, unit: Unit) -> bool:
+        """Whether the side only moved or wrapped the unit. The other side's edit is then looked for as that side's."""
+        return not parent.ancestor and not parent.other and self.lines.was_changed_by_the_other(unit)
+
+    def _not_renamed(self, lacking: set[bytes], result: Sequence[bytes]) -> set[bytes]:
+        """Carrying the other side's rename into this side's new code loses nothing."""
+        if not lacking or not any(self.words.other[token] > self.words.ancestor[token] for token in result):
+            return lacking
+        return {token for token in lacking if self.words.other[token] >= self.words.ancestor[token]}
+
+    def _among_children(self, parent: Versions) -> Iterator[Difference]:
+        siblings = Siblings(parent)
+        for n in sorted(siblings.side_to_result):
+            yield from self.differences(siblings.versions(n, parent.place))
+        yield from self._missing(parent, siblings)
+        yield from self._surplus(parent, siblings)
+        yield from self._reordered(parent, siblings)
+
+    def _missing(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+        """What the side has, and the result does not have here."""
+        added = {unit.key for n, unit in enumerate(siblings.side) if n not in siblings.origin}
+        line = parent.result.line
+        for n, unit in enumerate(siblings.side):
+            if n in siblings.side_to_result:
+                line = siblings.result[siblings.side_to_result[n]].line
+            elif n in siblings.unchanged:
+                if not siblings.was_taken_away(n) and (self.strict or unit.key in added):
+                    yield Difference("added" if unit.key in added else "kept", unit.title, parent.place, line)
+            elif n not in siblings.origin:
+                if not self._may_be_elsewhere(parent, siblings, n):
+                    yield Difference("added", unit.title, parent.place, line)
+            else:
+                old = siblings.ancestor[siblings.origin[n]]
+                if unit.is_release and siblings.was_taken_away(n):
+                    # An entry's edit may follow it into a release. A new entry may not.
+                    inside = self._among_children(Versions(old, unit, None, _NOTHING, unit.title))
+                    yield from (replace(each, line=line) for each in inside)
+                elif not (siblings.was_taken_away(n) and self._was_carried(old, unit)):
+                    yield Difference("changed", unit.title, parent.place, line)
+
+    def _was_carried(self, old: Unit | None, new: Unit) -> bool:
+        """Whether a change followed its unit to wherever the other side took that."""
+        return (self.lines if self.strict else self.words).shows_change(old, new)
+
+    def _may_be_elsewhere(self, parent: Versions, siblings: Siblings, n: int) -> bool:
+        """Whether a new unit of the side is absent from this list for a reason that loses nothing."""
+        unit = siblings.side[n]
+        # A comment over a group passes to whatever is put first in the group.
+        if (unit.is_comment and self.lines.only_changed_place(unit)) or self._is_old_text_edited(parent, unit):
+            return True
+        if self.strict:
+            return False
+        if unit.is_import:
+            return any(each.is_import and unit.words <= each.words for each in siblings.result[:_MOST_IMPORTS])
+        if unit.is_block and unit.words.issubset(parent.result.tokens):
+            return True  # It is there without its brackets.
+        was_wrapped = n in siblings.beside_one_taken_away and not parent.side.is_release
+        return (was_wrapped or unit.is_comment) and self._was_carried(None, unit)
+
+    def _surplus(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+        """What the result has here, and the side does not."""
+        spare = siblings.unaccounted_for()
+        for old, unit in enumerate(siblings.ancestor):
+            if old in siblings.ancestor_to_side:
+                continue
+            at = siblings.through_the_other(old)
+            if candidates := spare[unit.key if at is None else siblings.result[at].key]:
+                back = candidates.pop()
+                if unit.is_release and at is not None:
+                    # The heading may stay for the sake of the other side's new entries.
+                    other = siblings.other[siblings.ancestor_to_other[old]]
+                    yield from self._among_children(Versions(unit, _NOTHING, other, back, unit.title))
+                elif not (unit.is_comment and self.lines.only_changed_place(unit)):
+                    yield Difference("deleted", unit.title, parent.place, back.line)
+            elif old not in siblings.ancestor_to_other and self.lines.was_moved_by_the_other(unit):
+                yield Difference("deleted", unit.title, parent.place, parent.result.line)
+        if self.strict and (parent.ancestor or parent.other):
+            # What the other side deleted, and this one left alone, is the other side's to look for.
+            left = Counter(siblings.side[n].key for n in siblings.unchanged - siblings.side_to_result.keys())
+            for key, units in spare.items():
+                yield from (Difference("foreign", unit.title, parent.place, unit.line) for unit in units[left[key] :])
+
+    def _reordered(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+        found, origin = siblings.side_to_result, siblings.origin
+        moved = out_of_order(siblings.ancestor_to_side)
+        # Where only the other side moved a unit, that side says where it goes.
+        passed_over = out_of_order(siblings.ancestor_to_other) - moved
+        judged = [
+            n
+            for n in sorted(found)
+            if origin.get(n) not in passed_over and (self.strict or siblings.side[n].is_ordered)
+        ]
+        for first, second in pairwise(judged):
+            if found[first] < found[second]:
+                continue
+            placed_by_the_side = [n for n in (first, second) if n not in origin or origin[n] in moved]
+            if placed_by_the_side or self.strict:
+                n = placed_by_the_side[0] if placed_by_the_side else first
+                yield Difference("moved", siblings.side[n].title, parent.place, siblings.result[found[n]].line)

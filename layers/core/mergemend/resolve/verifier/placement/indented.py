@@ -1,0 +1,92 @@
+"""Reading a file that no grammar reads as units: each line, under its section and the lines that are indented less."""
+
+import re
+from dataclasses import dataclass, field
+
+from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, Unit, comment
+from mergemend.source import grammars, paths, syntax
+from mergemend.text import lines
+
+_SECTION = re.compile(rb"\[[^\n]*\]|(?:FROM|Host|Match) .*")
+_CLOSER = re.compile(rb"[})\]]|</")
+_CLOSING_WORD = re.compile(rb"(?:end|fi|done|esac|endif)\b(?! *[=:(])")
+_COMMENT = re.compile(rb"#(?![\[!a-z])|//|/\*|\* |\*/|<!--|; |-- ")
+_ANNOTATION = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*\))?$|#\[")
+_SETTING = re.compile(rb"(?:export )?([\w.-]+) ?[=:]")
+_XML_KEY = re.compile(rb"""<([\w:]+) (?:[\w:]+:)?(?:name|key|id|Key|Include)=["']([^"']*)""")
+_WITH_SETTINGS = (".properties", ".ini", ".cfg", ".env", ".editorconfig")
+
+
+@dataclass
+class _Line:
+    number: int
+    depth: int
+    text: bytes
+    above: list["_Line"] = field(default_factory=list)
+    children: list["_Line"] = field(default_factory=list)
+    closer: bytes = b""
+    last: int = 0  # the last line that it holds
+
+
+def read(path: bytes, content: bytes) -> Unit:
+    root = Unit(content, 1)
+    reader = _Reader(path, content)
+    root.parts = (), [reader.unit(line) for line in _nest(reader.lines, has_annotations=not reader.is_wording)]
+    return root
+
+
+def _nest(all_lines: list[bytes], *, has_annotations: bool) -> list[_Line]:
+    stack = [_Line(0, -2, b"")]
+    waiting: list[_Line] = []
+    for number, raw in enumerate([*all_lines, b""], 1):
+        text = raw.strip()
+        line = _Line(number, -1 if _SECTION.fullmatch(raw.rstrip()) else lines.indentation(raw), text, last=number)
+        if text and has_annotations and (_COMMENT.match(text) or _ANNOTATION.match(text)):
+            waiting.append(line)
+            continue
+        closes = bool(_CLOSER.match(text) or (_CLOSING_WORD.match(text) and stack[-1].depth > line.depth))
+        if text and not closes:
+            line.above, waiting = waiting, []
+        for each in [*waiting, *([line] if text else [])]:
+            _place(stack, each, closes=closes and each is line)
+        waiting = []
+    return stack[0].children
+
+
+def _place(stack: list[_Line], line: _Line, *, closes: bool) -> None:
+    while stack[-1].depth > line.depth or (stack[-1].depth == line.depth and not closes) or len(stack) > DEEPEST:
+        stack.pop()
+    for holder in stack:
+        holder.last = line.number
+    if stack[-1].depth == line.depth:
+        stack[-1].closer += b" " + line.text
+    else:
+        stack[-1].children.append(line)
+        stack.append(line)
+
+
+class _Reader:
+    def __init__(self, path: bytes, content: bytes) -> None:
+        self.lines = lines.split(content.removeprefix(lines.BOM))
+        self.is_xml = syntax.is_xml(path, content)
+        self.is_wording = paths.suffix(path) == ".txt" and not paths.is_manifest(path)
+        self.has_settings = paths.suffix(path) in _WITH_SETTINGS or paths.name(path).startswith(".env")
+        self.is_a_set = paths.is_author_list(path) or paths.is_manifest(path)
+        # A file in a known language comes here when it does not parse. In any other, a space may have meaning.
+        self.token = TOKEN if self.is_xml or grammars.grammar(path, content) else SPACED_TOKEN
+
+    def unit(self, line: _Line) -> Unit:
+        body = b"".join(self.lines[line.number - 1 : line.last])
+        if _COMMENT.match(line.text) and not line.children and not line.closer:
+            return comment(body, line.number)
+        unit = Unit(body, line.number, b"\n".join(each.text for each in line.above))
+        unit.parts = self.token.findall(line.text + line.closer), [*map(self.unit, [*line.above, *line.children])]
+        unit.is_wording = self.is_wording
+        unit.is_ordered = not self.is_a_set
+        if line.depth < 0:
+            unit.name = line.text
+        elif key := (_XML_KEY if self.is_xml else _SETTING).match(line.text):
+            unit.name = b" ".join(key.groups())
+            if self.is_xml or self.has_settings:
+                unit.defines, unit.is_ordered = unit.name, False
+        return unit

@@ -1,0 +1,113 @@
+"""Reading Markdown, reStructuredText and changelogs as units: sections, entries, paragraphs and blocks of code."""
+
+import re
+from dataclasses import dataclass, field
+
+from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, Unit
+from mergemend.text import lines
+
+_HASHES = re.compile(rb"#{1,6}(?=\s)")
+_RULER = re.compile(rb"""([=~^*+#"'-])\1{2,}""")
+_ITEM = re.compile(rb"(?:[-*+]|\d{1,9}[.)])\s")
+_STANDS_ALONE = re.compile(rb"[|<]|\[[^\]]*\]:|\.\. |:\w+:\s")
+_FENCE = re.compile(rb"```|~~~(?!~)")
+# How a changelog with no markup opens a release: a version or a date, or Debian's `package (version) suite;`.
+_PLAIN_RELEASE = re.compile(rb"(?i)\[?(?:version |release |v)?\d+[.-]\d|\[?unreleased\]?:?$|\S+ \(\d\S*\) \S+;")
+_VERSION_OR_DATE = re.compile(rb"\d\.[\dx]|\d{4}-\d\d")
+_NOT_YET = re.compile(rb"(?i)unreleased|upcoming|unpublished|\b(?:next|tbd|dev|development|master|main|head)\b|\.dev")
+_BELOW_HEADINGS = 100
+
+
+@dataclass
+class _Part:
+    """`depth` is a heading's level, or else `_BELOW_HEADINGS` and the indentation."""
+
+    first: int
+    last: int
+    depth: int
+    own: list[bytes]
+    is_code: bool = False
+    children: list["_Part"] = field(default_factory=list)
+
+
+def is_released(heading: bytes) -> bool:
+    """Whether a heading names a release that has been made, so that nothing new belongs under it."""
+    return bool(_VERSION_OR_DATE.search(heading)) and not _NOT_YET.search(heading)
+
+
+def read(content: bytes, *, is_changelog: bool) -> Unit:
+    all_lines = lines.split(content.removeprefix(lines.BOM))
+    root = Unit(content, 1)
+    root.parts = (), [_unit(part, all_lines, False) for part in _Nester(all_lines, is_changelog).nest()]
+    return root
+
+
+class _Nester:
+    def __init__(self, all_lines: list[bytes], is_changelog: bool) -> None:
+        self.lines = all_lines
+        self.is_changelog = is_changelog
+        self.stack = [_Part(0, 0, 0, [])]
+        self.rulers = {b"=": 1}
+
+    def nest(self) -> list[_Part]:
+        in_fence = continues = False
+        for n, raw in enumerate(self.lines):
+            text = raw.strip()
+            if in_fence:
+                self._extend(n, raw.rstrip())
+                in_fence = not _FENCE.match(text)
+            elif not text:
+                continues = False
+            elif _FENCE.match(text) and text.count(b"```") < 2:
+                self._open(n, _BELOW_HEADINGS + lines.indentation(raw), is_code=True)
+                in_fence, continues = True, False
+            elif level := self._level(n):
+                self._open(n, level)
+                continues = False
+            elif _RULER.fullmatch(text) and self.stack[-1].last == n - 1 and len(self.stack) > 1:
+                self._extend(n, b"")
+            elif continues and not _ITEM.match(text) and not _STANDS_ALONE.match(text):
+                self._extend(n, text)
+            else:
+                self._open(n, _BELOW_HEADINGS + lines.indentation(raw))
+                continues = True
+        return self.stack[0].children
+
+    def _level(self, n: int) -> int | None:
+        raw = self.lines[n]
+        if hashes := _HASHES.match(raw):
+            return len(hashes[0])
+        if raw[:1].isspace() or _ITEM.match(raw):
+            return None
+        if n + 1 < len(self.lines) and _RULER.fullmatch(self.lines[n + 1].rstrip()):
+            return self.rulers.setdefault(self.lines[n + 1][:1], len(self.rulers) + 1)
+        return 2 if self.is_changelog and _PLAIN_RELEASE.match(raw.rstrip()) else None
+
+    def _open(self, n: int, depth: int, *, is_code: bool = False) -> None:
+        while self.stack[-1].depth >= depth or len(self.stack) > DEEPEST:
+            self.stack.pop()
+        part = _Part(n, n, depth, [], is_code)
+        self.stack[-1].children.append(part)
+        self.stack.append(part)
+        self._extend(n, self.lines[n].strip())
+
+    def _extend(self, n: int, text: bytes) -> None:
+        self.stack[-1].own.append(text)
+        for holder in self.stack:
+            holder.last = n
+
+
+def _unit(part: _Part, all_lines: list[bytes], under_a_release: bool) -> Unit:
+    unit = Unit(b"".join(all_lines[part.first : part.last + 1]), part.first + 1)
+    text = b"\n".join(part.own)
+    if part.depth < _BELOW_HEADINGS:
+        unit.name = b" ".join(text.strip(b"#").split())
+        unit.is_release = under_a_release or bool(_VERSION_OR_DATE.search(text) or _NOT_YET.search(text))
+        unit.defines = unit.name if unit.is_release else None
+    # The steps of a numbered list have an order, and the entries of any other list have none.
+    unit.is_ordered = not text.startswith((b"- ", b"* ", b"+ ", b"[")) and not (unit.name and under_a_release)
+    unit.is_wording = not part.is_code
+    item = _ITEM.match(text)
+    tokens = SPACED_TOKEN.findall(text) if part.is_code else TOKEN.findall(text, item.end() if item else 0)
+    unit.parts = tokens, [_unit(child, all_lines, unit.is_release) for child in part.children]
+    return unit

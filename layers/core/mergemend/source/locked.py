@@ -1,0 +1,110 @@
+"""Whether a lockfile holds an entry for each package that its entries depend on."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from mergemend.source import data, paths
+from mergemend.text.lines import readable
+
+
+def newly_missing(path: bytes, before: Sequence[bytes], after: bytes) -> set[str]:
+    """The packages that `after` refers to and lacks, and that none of `before` lacked. Empty for an unknown format."""
+    reader = _READERS.get(paths.name(path))
+    if not reader:
+        return set()
+    try:
+        missing = set(reader(after))
+        return missing.difference(*map(reader, before)) if missing else missing
+    except (AttributeError, KeyError, TypeError, IndexError):
+        # It has another shape than the tool gives it, so nothing can be said about it.
+        return set()
+
+
+def _load(suffix: bytes, content: bytes) -> Any:
+    document = data.load(b"lock" + suffix, content)
+    return document.value if document else {}
+
+
+def _npm(content: bytes) -> Iterator[str]:
+    packages = _load(b".json", content)["packages"]
+    for place, package in packages.items():
+        parts = place.split("/") if place else []
+        for name in [*package.get("dependencies", ()), *package.get("devDependencies", ())]:
+            # Node looks in the package's own `node_modules`, and then in that of each folder above it.
+            if not any("/".join([*parts[:n], "node_modules", name]) in packages for n in range(len(parts) + 1)):
+                yield name
+
+
+def _pnpm(content: bytes) -> Iterator[str]:
+    root = _load(b".yaml", content)[-1]
+    entries = root.get("snapshots") or root.get("packages") or {}
+    held = {key.lstrip("/") for key in entries}
+    for user in [root, *(root.get("importers") or {}).values(), *entries.values()]:
+        for group in ("dependencies", "devDependencies", "optionalDependencies"):
+            for name, wanted in (user.get(group) or {}).items():
+                version = wanted["version"] if isinstance(wanted, dict) else wanted
+                spellings = {f"{name}@{version}", f"{name}/{version}", version.lstrip("/")}
+                if not version.startswith("link:") and held.isdisjoint(spellings):
+                    yield f"{name}@{version}"
+
+
+def _yarn(content: bytes) -> Iterator[str]:
+    text = readable(content).replace("\r", "").replace('"', "")
+    held = {key.replace("@npm:", "@") for keys in re.findall(r"(?m)^(\S.*):$", text) for key in keys.split(", ")}
+    for block in re.findall(r"(?m)^  dependencies:\n((?:    .*\n)*)", text):
+        for name, wanted in re.findall(r"(?m)^    (\S+?):? (.*)$", block):
+            if (key := f"{name}@{wanted}".replace("@npm:", "@")) not in held:
+                yield key
+
+
+def _cargo(content: bytes) -> Iterator[str]:
+    packages = _load(b".toml", content)["package"]
+    held = {key for each in packages for key in (each["name"], f"{each['name']} {each['version']}")}
+    wanted = (" ".join(name.split()[:2]) for each in packages for name in each.get("dependencies", ()))
+    return (name for name in wanted if name not in held)
+
+
+def _python(content: bytes) -> Iterator[str]:
+    """uv lists tables, Poetry a table of names, and PDM requirements."""
+
+    def normalised(requirement: Any) -> str:
+        name = requirement["name"] if isinstance(requirement, dict) else re.split(r"[^\w.-]", requirement)[0]
+        return re.sub(r"[-_.]+", "-", name).lower()
+
+    packages = _load(b".toml", content)["package"]
+    held = set(map(normalised, packages))
+    for package in packages:
+        groups = [package.get("dependencies", ())]
+        groups += [*package.get("dev-dependencies", {}).values(), *package.get("optional-dependencies", {}).values()]
+        yield from (name for group in groups for name in map(normalised, group) if name not in held)
+
+
+def _composer(content: bytes) -> Iterator[str]:
+    root = _load(b".json", content)
+    packages = [*root["packages"], *(root.get("packages-dev") or ())]
+    held = {name for each in packages for name in (each["name"], *each.get("provide", ()), *each.get("replace", ()))}
+    # A name with no slash is PHP itself, or one of its extensions.
+    return (name for each in packages for name in each.get("require", ()) if "/" in name and name not in held)
+
+
+def _bundler(content: bytes) -> Iterator[str]:
+    text = readable(content)
+    held = set(re.findall(r"(?m)^ {4}([\w.-]+) \(", text))
+    listed = text.partition("\nDEPENDENCIES")[2]
+    wanted = [*re.findall(r"(?m)^ {6}([\w.-]+)", text), *re.findall(r"(?m)^ {2}([A-Za-z][\w.-]*)", listed)]
+    return (name for name in wanted if name not in held and name != "bundler")
+
+
+_READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
+    "package-lock.json": _npm,
+    "npm-shrinkwrap.json": _npm,
+    "pnpm-lock.yaml": _pnpm,
+    "yarn.lock": _yarn,
+    "cargo.lock": _cargo,
+    "uv.lock": _python,
+    "poetry.lock": _python,
+    "pdm.lock": _python,
+    "composer.lock": _composer,
+    "gemfile.lock": _bundler,
+}
