@@ -5,8 +5,9 @@ MIB = 1024 * 1024
 CONFLICTED_FILES = 500
 HUNKS = 10_000
 FILE_BYTES = 10 * MIB
-# A syntax tree takes up to a hundred times the memory of its text, and a check holds four.
-PARSED_BYTES = 2 * MIB
+# A syntax tree takes up to a hundred times the memory of its text, and a check holds four versions of a file.
+PARSED_BYTES = 1 * MIB
+CHECKED_LINES = 200_000
 MERGED_FILES_CHECKED = 500
 
 CANDIDATE_BYTES = 64 * MIB

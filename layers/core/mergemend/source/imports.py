@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from mergemend.source import bindings, grammars
+from mergemend.source import bindings, grammars, paths
 from mergemend.text import lines
 
 _STATEMENTS = {
@@ -70,7 +70,7 @@ def import_spans(path: bytes, content: bytes) -> list[tuple[int, int]]:
         alone = not content[start : node.start_byte].strip()
         if alone and re.fullmatch(rb"\s*(?:(?:#|//|/\*).*\s*)?", content[node.end_byte : end]):
             # A Rust attribute, such as #[cfg(test)], belongs to the statement below it.
-            above = node.prev_named_sibling
+            above = node.prev_named_sibling if paths.suffix(path) == ".rs" else None
             if above and above.type == "attribute_item":
                 start = content.rfind(b"\n", 0, above.start_byte) + 1
             spans.append((start, end))

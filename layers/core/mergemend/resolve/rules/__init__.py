@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from mergemend import limits
 from mergemend.git import history
 from mergemend.git.conflicts import Kind
 from mergemend.resolve import machine_made
@@ -48,7 +49,9 @@ def apply(draft: Draft, settings: Settings, skip: Collection[bytes] = ()) -> Non
     # Lockfiles go last, because some depend on their merged manifest.
     for file in sorted(draft.open, key=lambda file: made[file.conflict.path] is not None):
         kind = made[file.conflict.path]
-        if file.conflict.path not in skip and len(file.conflict.sides[file.conflict.path].present) == 2:
+        sides = file.conflict.sides[file.conflict.path]
+        is_too_long = bool(file.conflict.regions) and not Sides(draft.merge, file.conflict).can_be_checked
+        if file.conflict.path not in skip and len(sides.present) == 2 and not is_too_long:
             _settle(draft, file, kind, settings)
         if file.settled:
             continue
@@ -59,6 +62,8 @@ def apply(draft: Draft, settings: Settings, skip: Collection[bytes] = ()) -> Non
             file.decision.cause = "It needs a choice: " + " or ".join(file.conflict.options) + "."
             if draft.merge.attributes.get((file.conflict.path, "merge")) in ("unset", "binary"):
                 file.decision.cause = f"The base's attributes forbid merging it. {file.decision.cause}"
+        elif is_too_long:
+            file.decision.cause = f"It has more than {limits.CHECKED_LINES:,} lines, too many to check a rule's result."
         else:
             file.decision.cause = "No rule settles it safely."
     if settings.resolve.lockfiles == "take-base":

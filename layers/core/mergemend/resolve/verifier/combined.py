@@ -55,8 +55,10 @@ def check(merge: Merge, tree: str) -> list[Finding]:
 
 
 def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes) -> Iterator[_Problem]:
+    if len(lines.markers(result)) > len(lines.markers(head + base)):
+        return  # In a checkout, its owner has yet to finish it.
     if problem := syntax.regression(path, [head, base], result):
-        yield "syntax", f"Git merged it cleanly, but the result is broken. {problem}", None
+        yield "syntax", f"The two sides' changes do not conflict, but they break it. {problem}", None
         return
     if paths.is_lockfile(path):
         if gone := sorted(locked.newly_missing(path, [head, base], result)):
@@ -69,8 +71,10 @@ def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: by
         return
     if line := versions.mixed(path, head, base, result):
         yield "mixed_version", "It has a version made of parts of the two sides' versions.", line
+    if syntax.data_format(path) or not placement.can_read(ancestor, head, base, result):
+        return
     roots = placement.read_alike(path, (ancestor, head, base, result))
-    if not syntax.data_format(path) and (twice := next(_defined_twice(*roots), None)):
+    if twice := next(_defined_twice(*roots), None):
         yield "duplicate", f"Each side added {excerpt(twice.title)}, so that it now stands twice.", twice.line
     if paths.is_changelog(path):
         yield from _under_a_release(*roots)
@@ -104,22 +108,28 @@ def _defined_twice(ancestor: Unit | None, head: Unit, base: Unit, result: Unit) 
 def _under_a_release(ancestor: Unit, head: Unit, base: Unit, result: Unit) -> Iterator[_Problem]:
     """An entry that one side added is under a release that the other side made, and that does not have it."""
     placed = [list(_entries(root.children, b"")) for root in (ancestor, head, base, result)]
-    known = {key for _, key, _ in placed[0]}
-    in_head, in_base = ({(release, key) for release, key, _ in entries} for entries in placed[1:3])
+    in_ancestor, in_head, in_base = ({(release, key) for release, key, _ in entries} for entries in placed[:3])
     written = in_head | in_base
     for name, own, other in (("head", in_head, in_base), ("base", in_base, in_head)):
-        added = {key for _, key in own} - known - {key for _, key in other}
+        added = {key for _, key in own} - {key for _, key in in_ancestor | other}
+        # An entry that was only reworded belongs where the old wording went.
+        reworded = {key for _, key in in_ancestor} - {key for _, key in own}
+        old_words = [unit.words for _, key, unit in placed[0] if key in reworded][:_MOST]
         for release, key, unit in placed[3]:
-            if key in added and (release, key) not in written and prose.is_released(release):
+            if key not in added or (release, key) in written or not prose.is_released(release):
+                continue
+            if not any(2 * len(words & unit.words) > len(words | unit.words) for words in old_words):
                 entry = f"The {name}'s new entry {excerpt(unit.title)}"
                 yield "released_entry", f"{entry} has landed under the release {excerpt(release)}.", unit.line
                 break
 
 
 def _entries(units: Sequence[Unit], release: bytes) -> Iterator[tuple[bytes, bytes, Unit]]:
-    """Each entry, after the heading of the release that it stands under and its own words."""
+    """Each entry, after the heading of the release that it stands under and its key."""
     for unit in units:
         if not unit.name:
-            yield release, b" ".join(unit.tokens), unit
-        names_a_release = unit.name and unit.is_release and (not release or prose.is_released(unit.name))
-        yield from _entries(unit.children, unit.name or b"" if names_a_release else release)
+            yield release, unit.key, unit
+        elif unit.is_release and (not release or prose.is_released(unit.name)):
+            yield from _entries(unit.children, unit.name)
+        else:
+            yield from _entries(unit.children, release)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from mergemend import limits
 from mergemend.git import trees
 from mergemend.git.conflicts import Conflict
 from mergemend.git.hunks import Regions
@@ -21,6 +22,9 @@ _MOST_TOLD = 2
 def check(merge: Merge, conflict: Conflict, result: bytes, decision: Decision) -> tuple[list[Finding], list[Finding]]:
     """The violations and the notices. A rule's unnamed drop is a violation, and anyone else's is a notice."""
     sides = Sides(merge, conflict)
+    if not sides.can_be_checked or result.count(b"\n") > 2 * limits.CHECKED_LINES:
+        detail = f"It has more than {limits.CHECKED_LINES:,} lines, so nothing checked that it has both sides' changes."
+        return [], [Finding("unchecked", conflict.name, detail)]
     aligned = align(sides.regions, result)
     named = [drop for drop in decision.dropped if aligned.texts[drop.hunk] == decision.texts.get(drop.hunk)]
     notices = list(_named(conflict, named, start_lines(Regions(aligned.clean), aligned.texts)))

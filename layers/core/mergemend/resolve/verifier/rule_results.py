@@ -24,6 +24,7 @@ class Sides:
         self.path = conflict.path
         self.regions = conflict.regions
         self.texts = merge.texts(conflict)
+        self.can_be_checked = placement.can_read(*self.texts.values())
 
     def faults(self, ruled: dict[int, bytes], dropped: Sequence[Dropped], given: dict[int, bytes]) -> list[Loss]:
         """`ruled` has the rules' text for some hunks. `given` has a text for each of the rest, which is not judged."""

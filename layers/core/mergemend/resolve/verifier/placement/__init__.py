@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from mergemend import limits
 from mergemend.resolve.verifier.placement import code, indented, prose
 from mergemend.resolve.verifier.placement.comparison import Comparison, Difference
 from mergemend.resolve.verifier.placement.units import WORD, Unit, Versions
@@ -30,6 +31,10 @@ class Loss:
     side: str
     line: int  # in the result
     detail: str
+
+
+def can_read(*texts: bytes) -> bool:
+    return all(text.count(b"\n") <= limits.CHECKED_LINES for text in texts)
 
 
 def losses(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes, *, strict: bool) -> list[Loss]:
@@ -64,7 +69,7 @@ def read_alike(path: bytes, texts: Sequence[bytes]) -> list[Unit]:
     return [_read(path, text, "indented") for text in texts]
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=5)
 def _read(path: bytes, text: bytes, way: str) -> Unit:
     if way == "prose":
         return prose.read(text, is_changelog=paths.is_changelog(path))

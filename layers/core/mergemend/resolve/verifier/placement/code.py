@@ -56,7 +56,7 @@ class _File:
         while self.starts_its_line(node):
             end = node.start_byte - node.start_point[1] - 1
             last_line = self.content[self.content.rfind(b"\n", 0, max(end, 0)) + 1 : max(end, 0)]
-            if not last_line.strip().startswith((b"#", b"/", b"*", b"@", b")", b"]", b"}")):
+            if not self._may_attach(last_line.strip()):
                 break
             at = end - len(last_line) + len(last_line.rstrip()) - 1
             inner = self.root.descendant_for_byte_range(at, at + 1)
@@ -65,6 +65,12 @@ class _File:
                 break
             found.append(node := around[-1])
         return found[::-1]
+
+    def _may_attach(self, line: bytes) -> bool:
+        """A sieve, because finding a node by its position costs as much as the tree is deep."""
+        if line.startswith(b"#"):
+            return self.grammar not in ("c", "cpp", "c_sharp")
+        return line.startswith((b"/", b"*", b"@", b")", b"]", b"})")) or line.endswith(b"*/")
 
 
 def read(content: bytes, root: Node, grammar: str) -> Unit:
@@ -222,7 +228,8 @@ class _Block(Unit):
 
     def __init__(self, file: _File, node: Node, members: list[Node], lead: bytes, depth: int) -> None:
         above = file.above(members[0]) if members else []
-        super().__init__(file.text(node), node.start_point[0] + 1, b"\n".join(map(file.text, above)))
+        body = file.content[members[0].start_byte : members[-1].end_byte] if members else b""
+        super().__init__(body, node.start_point[0] + 1, b"\n".join(map(file.text, above)))
         self.name = node.type.encode() + b" " + lead
         self._file, self._node, self._nodes, self._depth = file, node, members, depth
 

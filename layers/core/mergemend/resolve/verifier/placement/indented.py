@@ -1,7 +1,9 @@
 """Reading a file that no grammar reads as units: each line, under its section and the lines that are indented less."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, Unit, comment
 from mergemend.source import grammars, paths, syntax
@@ -17,7 +19,7 @@ _XML_KEY = re.compile(rb"""<([\w:]+) (?:[\w:]+:)?(?:name|key|id|Key|Include)=["'
 _WITH_SETTINGS = (".properties", ".ini", ".cfg", ".env", ".editorconfig")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Line:
     number: int
     depth: int
@@ -79,8 +81,7 @@ class _Reader:
         body = b"".join(self.lines[line.number - 1 : line.last])
         if _COMMENT.match(line.text) and not line.children and not line.closer:
             return comment(body, line.number)
-        unit = Unit(body, line.number, b"\n".join(each.text for each in line.above))
-        unit.parts = self.token.findall(line.text + line.closer), [*map(self.unit, [*line.above, *line.children])]
+        unit = _LineUnit(self, line, body)
         unit.is_wording = self.is_wording
         unit.is_ordered = not self.is_a_set
         if line.depth < 0:
@@ -90,3 +91,14 @@ class _Reader:
             if self.is_xml or self.has_settings:
                 unit.defines, unit.is_ordered = unit.name, False
         return unit
+
+
+class _LineUnit(Unit):
+    def __init__(self, reader: _Reader, line: _Line, body: bytes) -> None:
+        super().__init__(body, line.number, b"\n".join(each.text for each in line.above))
+        self._reader, self._line = reader, line
+
+    @cached_property
+    def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:
+        reader, line = self._reader, self._line
+        return reader.token.findall(line.text + line.closer), [*map(reader.unit, [*line.above, *line.children])]

@@ -1,7 +1,9 @@
 """Reading Markdown, reStructuredText and changelogs as units: sections, entries, paragraphs and blocks of code."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, Unit
 from mergemend.text import lines
@@ -18,7 +20,7 @@ _NOT_YET = re.compile(rb"(?i)unreleased|upcoming|unpublished|\b(?:next|tbd|dev|d
 _BELOW_HEADINGS = 100
 
 
-@dataclass
+@dataclass(slots=True)
 class _Part:
     """`depth` is a heading's level, or else `_BELOW_HEADINGS` and the indentation."""
 
@@ -38,7 +40,7 @@ def is_released(heading: bytes) -> bool:
 def read(content: bytes, *, is_changelog: bool) -> Unit:
     all_lines = lines.split(content.removeprefix(lines.BOM))
     root = Unit(content, 1)
-    root.parts = (), [_unit(part, all_lines, False) for part in _Nester(all_lines, is_changelog).nest()]
+    root.parts = (), [_PartUnit(part, all_lines, False) for part in _Nester(all_lines, is_changelog).nest()]
     return root
 
 
@@ -97,17 +99,22 @@ class _Nester:
             holder.last = n
 
 
-def _unit(part: _Part, all_lines: list[bytes], under_a_release: bool) -> Unit:
-    unit = Unit(b"".join(all_lines[part.first : part.last + 1]), part.first + 1)
-    text = b"\n".join(part.own)
-    if part.depth < _BELOW_HEADINGS:
-        unit.name = b" ".join(text.strip(b"#").split())
-        unit.is_release = under_a_release or bool(_VERSION_OR_DATE.search(text) or _NOT_YET.search(text))
-        unit.defines = unit.name if unit.is_release else None
-    # The steps of a numbered list have an order, and the entries of any other list have none.
-    unit.is_ordered = not text.startswith((b"- ", b"* ", b"+ ", b"[")) and not (unit.name and under_a_release)
-    unit.is_wording = not part.is_code
-    item = _ITEM.match(text)
-    tokens = SPACED_TOKEN.findall(text) if part.is_code else TOKEN.findall(text, item.end() if item else 0)
-    unit.parts = tokens, [_unit(child, all_lines, unit.is_release) for child in part.children]
-    return unit
+class _PartUnit(Unit):
+    def __init__(self, part: _Part, all_lines: list[bytes], under_a_release: bool) -> None:
+        super().__init__(b"".join(all_lines[part.first : part.last + 1]), part.first + 1)
+        self._part, self._lines = part, all_lines
+        first = part.own[0]
+        if part.depth < _BELOW_HEADINGS:
+            self.name = b" ".join(first.strip(b"#").split())
+            self.is_release = under_a_release or bool(_VERSION_OR_DATE.search(first) or _NOT_YET.search(first))
+            self.defines = self.name if self.is_release else None
+        # The steps of a numbered list have an order, and the entries of any other list have none.
+        self.is_ordered = not first.startswith((b"- ", b"* ", b"+ ", b"[")) and not (self.name and under_a_release)
+        self.is_wording = not part.is_code
+
+    @cached_property
+    def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:
+        text = b"\n".join(self._part.own)
+        bullet = _ITEM.match(text)
+        tokens = TOKEN.findall(text, bullet.end() if bullet else 0) if self.is_wording else SPACED_TOKEN.findall(text)
+        return tokens, [_PartUnit(child, self._lines, self.is_release) for child in self._part.children]
