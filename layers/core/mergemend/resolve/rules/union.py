@@ -68,7 +68,7 @@ def _shared(first: _Lines, second: _Lines, old: set[bytes]) -> int:
     """How many lines the two start with alike, unless the file had all of those before."""
     pairs = zip(first, second, strict=False)
     alike = [one.strip() for one, _ in takewhile(lambda pair: pair[0].rstrip() == pair[1].rstrip(), pairs)]
-    return 0 if any(alike) and old.issuperset(filter(None, alike)) else len(alike)
+    return 0 if old.issuperset(filter(None, alike)) else len(alike)
 
 
 def _has_no_records(text: bytes) -> bool:

@@ -13,8 +13,9 @@ _NAMES_A_PART = re.compile(
     rb"(?i)major|minor|patch|micro|tiny|teeny|sublevel|bugfix|hotfix|maintenance|revision|build|tweak|serial"
     rb"|pre_?release|\bpre\b|suffix|qualifier|release|ver(?:sion|\b|_)"
 )
-# Beside a line with one of these words, a number under any label may be a part.
-_ANNOUNCES_PARTS = re.compile(rb"(?i)maj(?:or|\b)|minor|ver(?:sion|\b|_)")
+_NAMES_A_VERSION = re.compile(rb"(?i)ver(?:sion|\b|_)")
+# Near one of these lines, a number under any label may be a part.
+_ANNOUNCES_PARTS = re.compile(rb"(?im)maj(?:or|\b)|minor|ver(?:sion|\b|_).*[(\[{:\]>][ \t\r]*+$|^[ \t]*+module version")
 _NUMBER = rb"""["']?\d{1,9}[uL]?(?:(?:, ?|\.)\d{1,9})*+["']?"""
 _STAGE = rb"""["']-?(?:dev|alpha|beta|rc|pre|final|snapshot|candidate)?[.-]?\d*["']"""
 # A line that holds a number or a stage, perhaps after a label, and otherwise only punctuation or a comment.
@@ -57,14 +58,16 @@ def _versions(path: bytes, text: bytes) -> dict[tuple[bytes, ...], int]:
             runs[-1].append(part)
         else:
             runs.append([part])
+    runs = list(map(_without_whole_versions, runs))
     return {tuple(part.value for part in run): run[0].line for run in runs if _could_be_one_version(run)}
 
 
 def _parts(path: bytes, all_lines: list[bytes]) -> Iterator[_Part]:
-    is_a_version_file = bool(_ANNOUNCES_PARTS.search(path.rpartition(b"/")[2]))
+    is_a_version_file = bool(_NAMES_A_VERSION.search(path.rpartition(b"/")[2]))
     for n, line in enumerate(all_lines):
         found = _PART.fullmatch(line.strip()) if len(line) <= _LONGEST_LINE else None
-        if not found:
+        # After a brace, the number is that of a dependency, as in `name = { version = "1" }`.
+        if not found or re.search(rb"\{ *+version", found["label"]):
             continue
         label = found["label"] if re.search(rb"\w", found["label"]) else b""
         around = b"".join(each[:_LONGEST_LINE] for each in all_lines[max(n - _WIDEST_GAP, 0) : n + 3])
@@ -72,8 +75,11 @@ def _parts(path: bytes, all_lines: list[bytes]) -> Iterator[_Part]:
             yield _Part(n + 1, label, found["value"].strip(b"\"'"))
 
 
+def _without_whole_versions(run: list[_Part]) -> list[_Part]:
+    """Several dotted numbers side by side are the versions of different things. One may have a build number."""
+    undotted = [part for part in run if b"." not in part.value]
+    return run if len(run) - len(undotted) < 2 else undotted
+
+
 def _could_be_one_version(run: list[_Part]) -> bool:
-    """Whole versions side by side, such as `1.2.3` and `4.5.6`, are those of different things."""
-    if not any(part.label for part in run) and len(run) > _MOST_BARE_PARTS:
-        return False
-    return len(run) > 1 and any(part.value.rstrip(b"uL").isdigit() or b"," in part.value for part in run)
+    return len(run) > 1 and (len(run) <= _MOST_BARE_PARTS or any(part.label for part in run))

@@ -45,10 +45,12 @@ class Comparison:
         return Tally(self.roots, WORD.findall)
 
     def differences(self, unit: Versions) -> Iterator[Difference]:
-        if unit.side.equals(unit.result):
+        other_left_it = bool(unit.ancestor and unit.other and unit.other.equals(unit.ancestor))
+        # Where both took something out of a unit, one of them may have put it elsewhere, so that is looked into.
+        if unit.side.equals(unit.result) and (other_left_it or not unit.ancestor):
             return
         if unit.ancestor and unit.side.equals(unit.ancestor):
-            if self.strict and unit.other and unit.other.equals(unit.ancestor):
+            if self.strict and other_left_it:
                 yield Difference("kept", unit.side.title, unit.place, unit.result.line)
         elif not self._has_its_tokens(unit):
             yield Difference("changed" if unit.ancestor else "added", unit.side.title, unit.place, unit.result.line)

@@ -90,4 +90,13 @@ def _likeness(one: Unit, other: Unit, least: float) -> float | None:
     if one.is_release or other.is_release or (one.is_import and one.name and other.name):
         return None
     is_renamed = one.name and other.name
-    return shared if shared >= (_ALIKE if is_renamed else least) else None
+    if shared < (_ALIKE if is_renamed else least) or _wraps(one, other) or _wraps(other, one):
+        return None
+    return shared
+
+
+def _wraps(outer: Unit, inner: Unit) -> bool:
+    if inner.key not in outer.key:
+        return False
+    held = (unit for child in outer.children for unit in (child.children if child.is_block else [child]))
+    return any(inner.key in unit.key for unit in held)
