@@ -144,11 +144,17 @@ def test_a_result_with_both_changes_has_no_loss(case):
     assert losers(path, ancestor, head, base, result) == losers(path, ancestor, base, head, result) == set()
 
 
-@pytest.mark.parametrize("result", ["a()\nb()\nc()\nextra()\n", "b()\nc()\n", "a()\nb()\nb()\nc()\n"])
+@pytest.mark.parametrize("result", ["b()\na()\nc()\nextra()\n", "b()\nc()\n", "b()\nb()\na()\nc()\n"])
 def test_only_a_rule_is_held_to_adding_and_removing_nothing_of_its_own(result):
-    sides = "a()\n", "a()\nb()\n", "a()\nc()\n"
+    sides = "a()\n", "b()\na()\n", "a()\nc()\n"
+    assert not losers("a.py", *sides, "b()\na()\nc()\n", strict=True)
     assert losers("a.py", *sides, result, strict=True)
     assert not losers("a.py", *sides, result)
+
+
+def test_only_an_agent_may_put_two_new_steps_in_an_order():
+    texts = "a()\n", "a()\nb()\n", "a()\nc()\n", "a()\nb()\nc()\n"
+    assert (losers("a.py", *texts, strict=True), losers("a.py", *texts)) == ({"head"}, set())
 
 
 def test_the_notice_names_the_change_and_its_place(repo):

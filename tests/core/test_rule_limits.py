@@ -116,7 +116,7 @@ SETTLED = {
         "".join(f"- {n}\n\n  ```\n  # x\n  ```\n" for n in "ba"),
     ),
     "two modules of a package": framed(
-        "a.py", "import a\n{}", "", "import b.c\n", "import b.d\n", "import b.c\nimport b.d\n"
+        "a.py", "import a\n{}\nb.c.x, b.d.y\n", "", "import b.c\n", "import b.d\n", "import b.c\nimport b.d\n"
     ),
     "two subpaths of an export": framed(
         "package.json",
@@ -131,6 +131,7 @@ SETTLED = {
     ),
 }
 BY_UNION = {
+    "two steps": framed("routes.rb", "a(1)\n{}", "", "b(1)\n", "c(1)\n", "b(1)\nc(1)\n"),
     "a shared line, once": framed("list", "a\n{}", "", "both\nhead\n", "both\nbase\n", "both\nhead\nbase\n"),
     "a deleted line stays deleted": framed("list", "a\n{}", "old\n", "", "old\nnew\n", "new\n"),
     "each record's last line": framed(

@@ -13,6 +13,7 @@ from mergemend.source import paths, patterns
 from mergemend.text.lines import readable
 
 _GENERATED_NAME = re.compile(r"(.*/)?(dist/.*\.(c?m?js|css|map)|.*\.min\.(js|css)|.*\.(c?m?js|css)\.map)", re.DOTALL)
+_SAYS_IT_IS_LOCKED = re.compile(rb"generated|julia_version|manifest_format|\[\[deps\.")
 _HASHED_REQUIREMENT = re.compile(rb"(?m)^(?:[ \t]*|[\w.\[\],-]+==.* )--hash=sha\d+:")
 _GENERATED_HEADER = re.compile(
     rb"(?mi)^[^\w\n]*(?:@generated\b|code generated .*do not edit"
@@ -39,6 +40,11 @@ def classify(merge: Merge, conflict: Conflict, settings: Settings) -> MachineMad
     if paths.is_lockfile(path):
         return MachineMade(True, paths.LOCKFILES.get(paths.name(path)))
     trusted = trees.content(merge.repository, sides.base or sides.ancestor)
+    # Julia's and Gleam's lockfiles have a name that many other files have too.
+    if re.fullmatch(r"(julia)?manifest(-v[\d.]+)?\.toml", paths.name(path)) and _SAYS_IT_IS_LOCKED.search(
+        trusted[:300]
+    ):
+        return MachineMade(True)
     if paths.suffix(path) == ".txt" and _HASHED_REQUIREMENT.search(trusted):
         tool = "uv pip compile" if b"uv pip compile" in trusted[:1000] else "pip-compile"
         file = "./" + readable(posixpath.basename(path))

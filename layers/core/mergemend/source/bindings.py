@@ -46,7 +46,7 @@ def _go(text: bytes) -> _Names:
         return (found[1],) if found and found[1] not in (b"_", b".") else ()
     last = _GO_VERSION.sub(b"", found[2]).rpartition(b"/")[2].lower()
     words = [word for word in re.split(rb"[-.]", last) if word not in (b"go", b"golang", b"git")] or [last]
-    return tuple({b"".join(words), words[0], words[-1]})
+    return tuple({b"".join(words), words[-1]})
 
 
 def _javascript(text: bytes) -> _Names:

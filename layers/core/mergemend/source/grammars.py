@@ -19,20 +19,25 @@ LANGUAGES = {
     ".rs": "rust",
     ".java": "java",
     **dict.fromkeys((".c", ".h"), "c"),
-    **dict.fromkeys((".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"), "cpp"),
+    **dict.fromkeys((".cc", ".cpp", ".cxx", ".hh", ".c++", ".hpp", ".hxx", ".ipp", ".cu"), "cpp"),
     ".cs": "c_sharp",
-    **dict.fromkeys((".rb", ".rake", ".gemspec", ".podspec"), "ruby"),
-    ".php": "php",
+    **dict.fromkeys((".rb", ".rake", ".gemspec", ".podspec", ".ru"), "ruby"),
+    **dict.fromkeys((".php", ".phtml"), "php"),
     **dict.fromkeys((".kt", ".kts"), "kotlin"),
     ".swift": "swift",
-    **dict.fromkeys((".sh", ".bash"), "bash"),
+    **dict.fromkeys((".sh", ".bash", ".zsh"), "bash"),
     ".css": "css",
 }
 DATA = {".json": "json", ".jsonc": "json", ".toml": "toml", ".yaml": "yaml", ".yml": "yaml"}
-_BY_NAME = dict.fromkeys(("gemfile", "rakefile", "podfile", "vagrantfile"), "ruby")
+_BY_NAME = {
+    **dict.fromkeys(("gemfile", "rakefile", "podfile", "vagrantfile", "fastfile"), "ruby"),
+    **dict.fromkeys((".bashrc", ".bash_profile", ".profile", ".zshrc"), "bash"),
+}
 _BY_INTERPRETER = {b"sh": "bash", b"bash": "bash", b"dash": "bash", b"python": "python", b"ruby": "ruby"}
 _SHEBANG = re.compile(rb"#! ?\S*/(?:env )?([a-z]+)")
 _ONLY_IN_CPP = re.compile(rb"(?m)^(?:namespace|template|class)\b")
+# The YAML grammar writes past its buffer at about 250 levels, and each column of indentation can hold two.
+_DEEP_IN_YAML = re.compile(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?(?:[ \t]|[-?:](?=[ \t])){100}")
 # Most wheels hold one grammar, as `language`.
 _IN_A_SHARED_WHEEL = {"typescript": "typescript", "tsx": "typescript", "php": "php"}
 
@@ -55,7 +60,9 @@ def grammar(path: bytes, content: bytes) -> str | None:
 def parse(path: bytes, content: bytes) -> Node | None:
     """The syntax tree, or None for a file that has no grammar or is too large for one."""
     name = grammar(path, content)
-    return _parse(name, content).root_node if name and len(content) <= limits.PARSED_BYTES else None
+    if not name or len(content) > limits.PARSED_BYTES or (name == "yaml" and _DEEP_IN_YAML.search(content)):
+        return None
+    return _parse(name, content).root_node
 
 
 @lru_cache(maxsize=6)
@@ -88,8 +95,15 @@ def members(parent: Node, is_container: Callable[[Node], bool]) -> Iterator[Node
             yield node
 
 
-def first_error_line(root: Node) -> int:
-    node = root
-    while inner := next((child for child in node.children if child.has_error), None):
-        node = inner
-    return node.start_point[0] + 1
+def first_error_line(root: Node) -> int | None:
+    """None if it parses. Kotlin's grammar misses a line break of its own in a class on one line, which is no error."""
+    pending = [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        inner = [child for child in node.children if child.has_error]
+        if node.is_missing or (node.is_error and not inner):
+            return node.start_point[0] + 1
+        if node.is_error:
+            return inner[0].start_point[0] + 1
+        pending += reversed(inner)
+    return None

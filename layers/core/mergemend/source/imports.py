@@ -27,12 +27,12 @@ _NAME_LIST = re.compile(
 )
 # An import that binds nothing or everything, that a linter was told to leave, or that is known to patch what follows.
 _FOR_EFFECT = {
-    "python": rb"import[ \t]++\*|#.*(?:noqa|isort|unused|effect)|\b(?:__future__|monkey\w*|gevent|eventlet)\b",
+    "python": rb"import[ \t]++\*|#.*(?:noqa|isort|unused|effect)|\b(?:__future__|monkey|gevent|eventlet)\b",
     "javascript": rb"""\bimport\s*+["']|\bexport\s*+\*\s*+from""",
     "go": rb"""(?m)^\s*+(?:import\s++)?(?:[_.]\s++"|"C")""",
     "rust": rb"macro_use",
     "java": rb"(?!)",
-    "c": rb"(?i)config|stdafx|pch|win(?:dows|sock)|python\.h|\.(?:c|inc|inl|def|tbl)\b",
+    "c": rb"(?i)config\.h|stdafx|pch\.h|win(?:dows|sock)|python\.h|\.(?:c|inc|inl|def|tbl)\b",
 }
 _WIDEST = 120
 

@@ -16,7 +16,7 @@ def newly_missing(path: bytes, before: Sequence[bytes], after: bytes) -> set[str
     try:
         missing = set(reader(after))
         return missing.difference(*map(reader, before)) if missing else missing
-    except (AttributeError, KeyError, TypeError, IndexError):
+    except (AttributeError, KeyError, TypeError, IndexError, RecursionError):
         # It has another shape than the tool gives it, so nothing can be said about it.
         return set()
 
@@ -27,13 +27,21 @@ def _load(suffix: bytes, content: bytes) -> Any:
 
 
 def _npm(content: bytes) -> Iterator[str]:
-    packages = _load(b".json", content)["packages"]
+    root = _load(b".json", content)
+    packages = root.get("packages") or dict(_npm_version_1("", root))
     for place, package in packages.items():
         parts = place.split("/") if place else []
         for name in [*package.get("dependencies", ()), *package.get("devDependencies", ())]:
             # Node looks in the package's own `node_modules`, and then in that of each folder above it.
             if not any("/".join([*parts[:n], "node_modules", name]) in packages for n in range(len(parts) + 1)):
                 yield name
+
+
+def _npm_version_1(place: str, package: Any) -> Iterator[tuple[str, Any]]:
+    """The nested entries of the first format, in the flat shape of the later ones."""
+    for name, inner in package.get("dependencies", {}).items():
+        yield f"{place}node_modules/{name}", {"dependencies": inner.get("requires", ())}
+        yield from _npm_version_1(f"{place}node_modules/{name}/", inner)
 
 
 def _pnpm(content: bytes) -> Iterator[str]:
@@ -96,6 +104,24 @@ def _bundler(content: bytes) -> Iterator[str]:
     return (name for name in wanted if name not in held and name != "bundler")
 
 
+def _cocoapods(content: bytes) -> Iterator[str]:
+    text = readable(content).replace('"', "").partition("\nDEPENDENCIES")[0]
+    held = set(re.findall(r"(?m)^ {2}- (\S+)", text))
+    return (name for name in re.findall(r"(?m)^ {4}- (\S+)", text) if name not in held)
+
+
+def _nix(content: bytes) -> Iterator[str]:
+    nodes = _load(b".json", content)["nodes"]
+    wanted = (name for node in nodes.values() for name in node.get("inputs", {}).values())
+    return (name for name in wanted if isinstance(name, str) and name not in nodes)
+
+
+def _mix(content: bytes) -> Iterator[str]:
+    text = readable(content)
+    held = set(re.findall(r'(?m)^ *"(\w+)":', text))
+    return (name for name in re.findall(r"\{:(\w+), [^{}]{0,200}optional: false", text) if name not in held)
+
+
 _READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
     "package-lock.json": _npm,
     "npm-shrinkwrap.json": _npm,
@@ -107,4 +133,7 @@ _READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
     "pdm.lock": _python,
     "composer.lock": _composer,
     "gemfile.lock": _bundler,
+    "podfile.lock": _cocoapods,
+    "flake.lock": _nix,
+    "mix.lock": _mix,
 }

@@ -14,8 +14,11 @@ _WORKFLOWS = re.compile(
     r"|\.?(travis|drone|cirrus|appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml",
     re.DOTALL,
 )
-_CHANGELOG = re.compile(r"(change-?log|changes|history|news|release[-_ ]?notes|releases)([-_.][\w.-]*)?")
+_CHANGELOG = re.compile(r"(change-?log|changes|history|news|whats-?new|release[-_ ]?notes|releases)([-_.][\w.-]*)?")
 _AUTHORS = re.compile(r"(authors|contributors|thanks|credits|\.mailmap)(\.\w+)?")
+_LIST = re.compile(
+    r".*\.(txt|in|list|lst|csv|tsv|properties|env|sum|mod)|\.\w*(ignore|attributes|env)|codeowners|.*list"
+)
 _MANIFEST = re.compile(
     r"(package|composer|bower|component|deno|jsr)\.json|(cargo|pyproject)\.toml|go\.mod|pom\.xml|setup\.(py|cfg)"
     r"|.*(requirements|constraints).*\.(txt|in)|build\.gradle(\.kts)?|gemfile|pipfile|.*\.(gemspec|csproj)"
@@ -57,7 +60,8 @@ LOCKFILES = {
 # Those whose command depends on the project, and whatever else is named like a lockfile.
 _OTHER_LOCKFILES = re.compile(
     r".*\.(lock|lockb|locked|lockfile)|.*[.-]lock\.(json|ya?ml|toml|hcl)|pylock\.(.*\.)?toml|shrinkwrap\.yaml"
-    r"|cartfile\.resolved|cpanfile\.snapshot|dub\.selections\.json|maven_install\.json|juliamanifest\.toml",
+    r"|cartfile\.resolved|cpanfile\.snapshot|dub\.selections\.json|maven_install\.json"
+    r"|lake-manifest\.json|atlas\.sum|verification-metadata\.xml|.*[.-]lock\.txt",
     re.DOTALL,
 )
 MARKUP = (".md", ".mdx", ".markdown", ".rst", ".adoc")
@@ -81,7 +85,7 @@ def is_protected(path: bytes, patterns: Iterable[str]) -> bool:
 
 
 def is_lockfile(path: bytes) -> bool:
-    return name(path) in LOCKFILES or bool(_OTHER_LOCKFILES.fullmatch(name(path)))
+    return name(path) in LOCKFILES or bool(_OTHER_LOCKFILES.fullmatch(name(path))) or b"esy.lock/" in path
 
 
 def is_changelog(path: bytes) -> bool:
@@ -90,6 +94,11 @@ def is_changelog(path: bytes) -> bool:
 
 def is_author_list(path: bytes) -> bool:
     return suffix(path) in PROSE and bool(_AUTHORS.fullmatch(name(path)))
+
+
+def is_a_list(path: bytes) -> bool:
+    """Whether each line of the file stands for itself, as a requirement, a setting or an author does."""
+    return is_author_list(path) or (bool(_LIST.fullmatch(name(path))) and name(path) != "cmakelists.txt")
 
 
 def is_manifest(path: bytes) -> bool:

@@ -7,11 +7,22 @@ from collections.abc import Callable, Sequence
 from xml.parsers import expat
 
 from mergemend import limits
-from mergemend.source import data, grammars, paths
+from mergemend.source import data, grammars, paths, slips
 from mergemend.text import lines
 from mergemend.text.plain import code
 
-_JSON_SUFFIXES = (".json", ".jsonc", ".ipynb", ".code-workspace", ".webmanifest", ".avsc", ".geojson", ".xcstrings")
+_JSON_SUFFIXES = (
+    ".json",
+    ".jsonc",
+    ".ipynb",
+    ".code-workspace",
+    ".webmanifest",
+    ".avsc",
+    ".geojson",
+    ".xcstrings",
+    ".arb",
+    ".sublime-settings",
+)
 _JSON_NAMES = (".babelrc", ".eslintrc", ".prettierrc", ".swcrc", ".jshintrc", "package.resolved")
 _FORMAT_OF_LOCKFILE = {
     **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "cargo.lock", "pipfile"), ".toml"),
@@ -20,17 +31,17 @@ _FORMAT_OF_LOCKFILE = {
 }
 _XML_SUFFIXES = (
     *(".xml", ".xsd", ".xsl", ".xslt", ".svg", ".resx", ".resw", ".xaml", ".axaml", ".xlf", ".xliff", ".plist"),
-    *(".csproj", ".fsproj", ".vbproj", ".vcxproj", ".props", ".targets", ".nuspec", ".config", ".slnx", ".wxs"),
+    *("proj", ".xhtml", ".iml", ".ruleset", ".props", ".targets", ".nuspec", ".config", ".slnx", ".wxs"),
 )
 # These grammars stumble over enough good code that they judge only a file which they have read before.
 _LOOSELY_PARSED = ("cpp", "c_sharp", "kotlin", "swift", "ruby", "php", "bash", "css")
 _WITH_COMMENTS = re.compile(r".*\.(jsonc|code-workspace)|[jt]sconfig.*\.json|devcontainer\.json|bun\.lock")
-_NOTEBOOK_MAGIC = re.compile(r"(?m)^([ \t]*)[%!].*")
+_NOTEBOOK_MAGIC = re.compile(r"(?m)^([ \t]*+)(?:\w++ = )?[%!].*")
 
 
 def is_xml(path: bytes, content: bytes) -> bool:
     start = content.removeprefix(lines.BOM).lstrip()
-    return start.startswith(b"<?xml") or (start.startswith(b"<") and paths.suffix(path) in _XML_SUFFIXES)
+    return start.startswith(b"<?xml") or (start.startswith(b"<") and paths.suffix(path).endswith(_XML_SUFFIXES))
 
 
 def data_format(path: bytes) -> str | None:
@@ -49,7 +60,9 @@ def regression(path: bytes, before: Sequence[bytes], after: bytes) -> str | None
         return found if found and not any(map(problem, before)) else None
 
     if kind := data_format(path):
-        return _data(path, kind, before, after) or (newly(_notebook) if paths.suffix(path) == ".ipynb" else None)
+        return _data(path, kind, before, after) or (
+            _notebook(before, after) if paths.suffix(path) == ".ipynb" else None
+        )
     if any(is_xml(path, content) for content in (*before, after)):
         return newly(_xml)
     # Python's own verdict comes first, because tree-sitter forgives wrong indentation and a misplaced statement.
@@ -60,12 +73,13 @@ def regression(path: bytes, before: Sequence[bytes], after: bytes) -> str | None
             return found
     if not before and grammars.language(path, after) in _LOOSELY_PARSED:
         return None
-    return newly(lambda content: _tree_sitter(path, content))
+    return newly(lambda content: _tree_sitter(path, content)) or slips.find(path, before, after)
 
 
 def _tree_sitter(path: bytes, content: bytes) -> str | None:
     root = grammars.parse(path, content)
-    return f"It no longer parses, near line {grammars.first_error_line(root)}." if root and root.has_error else None
+    line = grammars.first_error_line(root) if root else None
+    return f"It no longer parses, near line {line}." if line else None
 
 
 def _data(path: bytes, kind: str, before: Sequence[bytes], after: bytes) -> str | None:
@@ -108,15 +122,30 @@ def _python(content: bytes | str, flags: int = 0) -> str | None:
     return None
 
 
-def _notebook(content: bytes) -> str | None:
-    """A notebook is a list of cells, and those that hold Python compile once their magics are set aside."""
+def _notebook(before: Sequence[bytes], after: bytes) -> str | None:
+    """A notebook is a list of cells, and no more of them may fail to compile than did."""
+    broken, *earlier = map(_broken_cells, (after, *before))
+    if None in earlier:
+        return None
+    if broken is None:
+        return "It is no longer a notebook: a cell lacks its type or its source."
+    known = {source for cells in earlier for source in (cells or {}).values()}
+    new = [number for number, source in broken.items() if source not in known]
+    gained = len(broken) > max((len(cells or ()) for cells in earlier), default=len(broken))
+    return f"Its cell {new[0]} no longer compiles." if new and gained else None
+
+
+def _broken_cells(content: bytes) -> dict[int, str] | None:
+    """The cells of code that Python does not compile once their magics are set aside, by number."""
     document = data.load(b"file.json", content)
     try:
         cells = [(cell["cell_type"], "".join(cell["source"])) for cell in (document.value if document else {})["cells"]]
     except (KeyError, TypeError):
-        return "It is no longer a notebook: a cell lacks its type or its source."
-    for number, (kind, source) in enumerate(cells, 1):
-        is_python = kind == "code" and not source.startswith("%%")
-        if is_python and _python(_NOTEBOOK_MAGIC.sub(r"\1pass", source), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
-            return f"Its cell {number} no longer compiles."
-    return None
+        return None
+    return {
+        number: source
+        for number, (kind, source) in enumerate(cells, 1)
+        if kind == "code"
+        and not source.startswith("%%")
+        and _python(_NOTEBOOK_MAGIC.sub(r"\1pass", source), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    }

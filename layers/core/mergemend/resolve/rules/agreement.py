@@ -8,23 +8,29 @@ from itertools import pairwise
 from typing import Any
 
 from mergemend.resolve.rules.outline import canonical
+from mergemend.source import paths
 
 _ABSENT: Any = object()
 # Elsewhere the order of a list may matter, and two additions to it cannot be put in order by a rule.
-_SETS = re.compile(r"(?i).*(dependencies|requires|features|members|keywords|classifiers|files|include|exclude|ignore)")
-_HOLDS_DEPENDENCIES = re.compile(r"(?i).*(dependencies|dependency-groups|requires?(-dev)?|packages|extras)")
+_SETS = re.compile(r"(?i).*(dependencies|requires|features|members|keywords|classifiers|exclude|ignore)")
+# These name what is packed or compiled in JSON and TOML, and in YAML files that override one another.
+_SETS_OUTSIDE_YAML = ("files", "include")
+_NAMED_FOR_AN_ORDER = re.compile(r".*(routes|routing|proxy|redirects).*")
+_HOLDS_DEPENDENCIES = re.compile(r"(?i).*(dependencies|dependency-groups|requires?(-dev)?|extras)")
 # Of these objects' keys the first that fits wins, or all run in turn. So it is under any key of the first two.
 _CONDITIONS = ("exports", "imports", "typesVersions")
 _ORDERED = re.compile(
     r"(?i).*(plugins|mapper|alias(es)?|transforms?|proxy|routes|rewrites|redirects|middlewares?|pipeline|steps|stages"
-    r"|processors|filters|patterns|associations|lint-staged|migrations|fixtures|columns)"
+    r"|processors|patterns|associations|lint-staged|migrations|firewalls)"
 )
 
 
 class Agreement:
-    def __init__(self, higher: set[str]) -> None:
+    def __init__(self, path: bytes, higher: set[str]) -> None:
         """`higher` has the words of the lines on which the higher of two versions was taken."""
         self.higher = higher
+        self.is_yaml = paths.suffix(path) in (".yaml", ".yml")
+        self.is_ordered_at_the_top = bool(_NAMED_FOR_AN_ORDER.fullmatch(paths.name(path)))
 
     def holds(self, ancestor: Any, head: Any, base: Any, result: Any, keys: tuple[str, ...] = ()) -> bool:
         if _same(head, base) or _same(base, ancestor):
@@ -43,7 +49,8 @@ class Agreement:
 
     def _objects(self, sides: list[dict[str, Any]], keys: tuple[str, ...]) -> bool:
         ancestor, head, base, result = sides
-        if _has_an_order(keys, result) and not _order_is_given(*map(list, sides)):
+        has_an_order = _has_an_order(keys, result) if keys else self.is_ordered_at_the_top
+        if has_an_order and not _order_is_given(*map(list, sides)):
             return False
         if keys and _HOLDS_DEPENDENCIES.fullmatch(keys[-1]):
             named = [[(key, _plain(value)) for key, value in side.items()] for side in (ancestor, head, base)]
@@ -61,7 +68,10 @@ class Agreement:
                 return False
             if all(self.holds(*items, keys) for items in zip(*sides, strict=True)):  # type: ignore[call-arg]
                 return True
-        is_a_set = of_dependencies or (of_strings and bool(keys) and bool(_SETS.fullmatch(keys[-1])))
+        key = keys[-1] if keys else ""
+        is_a_set = of_dependencies or (
+            of_strings and (_SETS.fullmatch(key) or (key in _SETS_OUTSIDE_YAML and not self.is_yaml))
+        )
         # A pattern that starts with `!` takes back what those before it took.
         if not is_a_set or any(item.startswith("!") for item in sides[3]):
             return False
@@ -72,7 +82,7 @@ class Agreement:
 
 
 def _package(requirement: str) -> str:
-    name = re.match(r"\s*([\w.-]+)\s*(?:[\[(=<>~!;@]|\d|$)", requirement)
+    name = re.match(r"\s*+(?:[\w-]++::)?([\w.-]++)\s*+(?:[\[(=<>~!;@]|\d|$)", requirement)
     return canonical(name[1].encode()).decode() if name else requirement
 
 
@@ -89,7 +99,7 @@ def _has_an_order(keys: tuple[str, ...], merged: dict[str, Any]) -> bool:
     if any(key in _CONDITIONS for key in keys):
         # Subpaths, unlike conditions, are chosen by how well they fit.
         return not all(name.startswith((".", "#")) for name in merged)
-    return bool(keys and _ORDERED.fullmatch(keys[-1]))
+    return bool(_ORDERED.fullmatch(keys[-1]))
 
 
 def _order_is_given(ancestor: list[str], head: list[str], base: list[str], result: list[str]) -> bool:

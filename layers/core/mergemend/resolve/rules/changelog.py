@@ -92,7 +92,10 @@ def _both(
         other.pop()
     seen = {entry.strip() for entry in one if is_list or BULLET.match(entry) or _LINK.match(entry)}
     other = [entry for entry in other if not entry.strip() or entry.strip() not in seen]
-    merged = one + other if head_first else other + one
+    first, second = (one, other) if head_first else (other, one)
+    # The blank line that both sides ended with also has to part one's section from the other's.
+    needs_a_blank = first and second and first[-1].strip() and next(releases.outline(second[0])).is_heading
+    merged = [*first, subject.ending, *second] if needs_a_blank and not is_list else [*first, *second]
     if is_list and all(side == sorted(side, key=bytes.lower) for side in (one, other)):
         merged.sort(key=bytes.lower)
     text = b"".join([*lead, *merged, *reversed(tail)])

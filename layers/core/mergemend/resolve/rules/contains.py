@@ -13,10 +13,14 @@ from mergemend.source import grammars, paths
 from mergemend.text import diff, lines
 from mergemend.text.lines import meaningful
 
-_OPENS_A_SECTION = re.compile(rb"(?m)^(?:\[.*\]|FROM .*)[ \t]*+\r?$")
-_IS_A_HEADING = re.compile(rb"(?m)^(?:#{1,6} |([=~^-])\1{2,}+\r?$)")
+_IS_A_HEADING = re.compile(rb"(?m)^(?:\[.*\]|#{1,6} .*|([=~^-])\1{2,}+)[ \t]*+\r?$")
 # A decorator, an attribute or a label means something for the line below it.
-_APPLIES_TO_THE_NEXT = re.compile(rb"\s*+(?:@[A-Za-z]|#\[|\[[A-Z].*\]\s*+$|(?:case\b.*|default):\s*+$)")
+_APPLIES_TO_THE_NEXT = re.compile(rb"\s*+(?:@[A-Za-z]|#\[|\[[A-Z].*\]\s*+$|(?:case\b.*|default):\s*+$|desc [\"'])")
+# What stands after one of these, at the same depth, is private, conditional or never reached.
+_CHANGES_WHAT_FOLLOWS = re.compile(
+    rb"\s*+(?:(?:private|protected|public)[ \w]*+:?\s*+$|(?:return|raise|throw|break|continue|exit)\b|#\s*+(?:if|el))"
+)
+_BULLET = re.compile(rb"\s*+[-*+] ")
 
 
 def settle(subject: Subject) -> Settlement:
@@ -56,19 +60,28 @@ def _contains(path: bytes, ancestor: bytes, large: bytes, small: bytes) -> bool:
 
 def _in_the_same_place(path: bytes, before: bytes, text: bytes, after: bytes) -> bool:
     """Whether some lines still mean the same with the larger side's own lines before and after them."""
-    own = [line for line in lines.split(text) if line.strip()]
-    if after.strip() and _APPLIES_TO_THE_NEXT.match(own[-1]):
+    own, earlier = ([line for line in lines.split(part) if line.strip()] for part in (text, before))
+    depth = lines.indentation(own[0])
+    last_to_start = next(line for line in reversed(own) if line is own[0] or _starts_at(line, depth))
+    if after.strip() and _APPLIES_TO_THE_NEXT.match(last_to_start):
         return False
-    if not before.strip():
+    if not earlier:
         return True
-    heading = _IS_A_HEADING if paths.suffix(path) in paths.MARKUP or paths.is_changelog(path) else _OPENS_A_SECTION
-    if heading.search(before) and not heading.search(b"".join(own[:2])):
+    if paths.suffix(path) in paths.MARKUP or paths.is_changelog(path):
+        # Anything but an entry may head the entries after it.
+        only_entries = all(_BULLET.match(line) or lines.indentation(line) for line in earlier)
+        has_own_heading = _IS_A_HEADING.search(b"".join(own[:2]))
+        return bool(only_entries or has_own_heading or not (_BULLET.match(own[0]) or _IS_A_HEADING.search(before)))
+    if not grammars.grammar(path, text):
+        # Nothing tells which of the earlier lines opens a block, unless each line is an item of a list.
+        return paths.is_a_list(path) and not any(b":" in line or line.startswith(b"[") for line in earlier)
+    if paths.suffix(path) == ".toml" and _IS_A_HEADING.search(before) and not own[0].startswith(b"["):
         return False
-    if grammars.grammar(path, b"") or paths.suffix(path) in paths.MARKUP:
-        return True
-    # With no grammar, a blank line may end a record, and the lines that are indented less may open another.
-    earlier = lines.split(before[1:])
-    in_another_record = any(not line.strip() for line in earlier) and earlier[-1].strip() and text[:1] != b"\n"
-    return not in_another_record and all(
-        lines.indentation(line) >= lines.indentation(own[0]) for line in earlier if line.strip()
+    is_closed = before.count(b"#endif") >= before.count(b"#if") > 0
+    return is_closed or not any(
+        _CHANGES_WHAT_FOLLOWS.match(line) for line in earlier if lines.indentation(line) <= depth
     )
+
+
+def _starts_at(line: bytes, depth: int) -> bool:
+    return lines.indentation(line) <= depth and not line.lstrip().startswith((b")", b"]"))

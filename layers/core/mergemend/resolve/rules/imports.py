@@ -6,6 +6,7 @@ A side that removed or moved an import has changed what the other side's code ca
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 
 from mergemend.git import trees
@@ -15,6 +16,9 @@ from mergemend.resolve.rules.subject import Settlement, Subject
 from mergemend.source import definitions, grammars
 from mergemend.source.imports import Import, import_spans, is_for_effect, read_import
 from mergemend.text import lines
+
+# A comment that silences a tool for the line below it would cover only one of the two sides' imports.
+_FOR_THE_NEXT_LINE = re.compile(rb"(?:@ts-(?:ignore|expect-error)|next-line|-ignore|noinspection|disable-next).*\n\Z")
 
 
 def settle(subject: Subject) -> Settlement:
@@ -46,11 +50,13 @@ class _Merger:
         clean = self.subject.regions.clean
         if lead > len(clean[n]) or trail > len(clean[n + 1]):
             raise Clash
+        if _FOR_THE_NEXT_LINE.search(clean[n][-300 - lead : len(clean[n]) - lead]):
+            raise Clash
         ancestor, head, base = (self._statements(side, n, lead, trail) for side in SIDES)
         if _removes(ancestor, head) or _removes(ancestor, base) or self._adds_a_moved_path(ancestor, head, base):
             raise Clash
         _require_one_scope(ancestor, head, base)
-        _require_no_effect(self.subject.path, ancestor, head, base)
+        _require_no_effect(self._is_for_effect, ancestor, head, base)
         merged = self._merge_statements(ancestor, head, base)
         self._require_sound(ancestor, head, base, merged)
         text = self.subject.join([statement.text for statement in merged.values()])
@@ -113,6 +119,17 @@ class _Merger:
         statements = self._everywhere["ancestor"]
         return bool(self._repeated) and all(len(statement.names or ()) < 2 for statement in statements)
 
+    def _is_for_effect(self, statement: Import) -> bool:
+        """So is Python's `import app.signals`, where nothing uses the module."""
+        dotted = re.fullmatch(rb"\s*+import ([\w]++\.[\w.]++)\s*+", statement.text) if statement.packages else None
+        return is_for_effect(self.subject.path, statement) or bool(dotted and dotted[1] not in self._used_modules)
+
+    @cached_property
+    def _used_modules(self) -> set[bytes]:
+        code = re.sub(rb"(?m)^[ \t]*+import .*", b"", self.subject.whole("head") + self.subject.whole("base"))
+        chains = {tuple(chain.split(b".")[:8]) for chain in re.findall(rb"\w++(?:\.\w++)*+", code)}
+        return {b".".join(chain[:n]) for chain in chains for n in range(2, len(chain) + 1)}
+
     def _adds_a_moved_path(self, ancestor: dict[bytes, Import], *sides: dict[bytes, Import]) -> bool:
         """A relative import means something else once the other side has moved the file."""
         merge, path = self.subject.draft.merge, self.subject.path
@@ -154,8 +171,19 @@ class _Merger:
     @cached_property
     def _newly_defined(self) -> dict[str, set[bytes]]:
         """An import must not take a name that the other side has given to a definition."""
-        old, head, base = (definitions.top_level(self.subject.path, self.subject.whole(side)) for side in SIDES)
+        path, texts = self.subject.path, map(self.subject.whole, SIDES)
+        old, head, base = (definitions.top_level(path, text) | _also_bound(path, text) for text in texts)
         return {"head": head - old, "base": base - old}
+
+
+def _also_bound(path: bytes, text: bytes) -> set[bytes]:
+    """What a Python module defines under a top-level `if` or `try`, or by unpacking."""
+    if grammars.language(path) != "python":
+        return set()
+    blocks = re.findall(rb"(?m)^(?:if|elif|else|try|except)\b.*\n(?:[ \t].*\n|\r?\n)*+", text)
+    defined = re.findall(rb"(?m)^[ \t]{1,4}(?:(?:def|class) (\w++)|(\w++) = )", b"".join(blocks))
+    unpacked = re.findall(rb"\w++", b" ".join(re.findall(rb"(?m)^\(?\w++,[\w, *)]*+= ", text)))
+    return {*unpacked, *(one or other for one, other in defined)}
 
 
 def _require_one_scope(*sides: dict[bytes, Import]) -> None:
@@ -165,11 +193,13 @@ def _require_one_scope(*sides: dict[bytes, Import]) -> None:
         raise Clash
 
 
-def _require_no_effect(path: bytes, ancestor: dict[bytes, Import], *sides: dict[bytes, Import]) -> None:
+def _require_no_effect(
+    is_for_effect: Callable[[Import], bool], ancestor: dict[bytes, Import], *sides: dict[bytes, Import]
+) -> None:
     """What an import that is run for its effect does depends on the order, which neither side has given."""
     added = [{key for key, each in side.items() if each.module and key not in ancestor} for side in sides]
     for side, own, other in zip(sides, added, reversed(added), strict=True):
-        if other - own and any(is_for_effect(path, side[key]) for key in own - other):
+        if other - own and any(is_for_effect(side[key]) for key in own - other):
             raise Clash
 
 

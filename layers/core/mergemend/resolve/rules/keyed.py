@@ -5,6 +5,7 @@ only if the two agree.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -32,10 +33,14 @@ def settle(subject: Subject) -> Settlement:
         text = merge_text(subject, partial(outline.merge, both_lines=both_lines), kind)
     except Clash:
         return Settlement()
+    # An alias means the last anchor of its name, so a second anchor can take it from the first.
+    anchors = Counter(re.findall(rb"[:-] &([\w-]++)", text))
+    if max(anchors.values(), default=1) > 1:
+        return Settlement()
     documents = [data.load(subject.path, content) for content in (*map(subject.whole, SIDES), text)]
     values = [document.value for document in documents if document and not document.duplicates]
     higher = {word for each in raised.replacements for word in re.findall(r"[^\s\"',]+", lines.readable(each.new))}
-    if len(values) < 4 or not Agreement(higher).holds(*values):
+    if len(values) < 4 or not Agreement(subject.path, higher).holds(*values):
         return Settlement()
     texts = open_hunks_of(subject, text)
     if subject.without_withdrawn(texts) != texts:

@@ -1,7 +1,7 @@
 """What a stretch of a file says, its layout aside. Two stretches that say the same differ only in white space."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -16,11 +16,13 @@ _VERBATIM = re.compile(
     r"|jsx_element|.*_scalar|quoted_key|preproc_(def|function_def|call|include)|text|subshell"
 )
 # In these languages, and in a Rust macro, it counts whether two tokens touch: `a :hover`, `x =1`, `f -1`.
-_SPACE_SENSITIVE = ("css", "bash", "ruby", "swift", "kotlin")
+_SPACE_SENSITIVE = ("css", "bash", "ruby", "swift")
 _NEEDS_NO_SPACE = (b"{", b"}", b";", b",")
 _CONTINUES = (b"\\", b"^", b"`", b"&", b" _")
 # With no grammar, nothing tells where a string of several lines ends.
-_MAY_OPEN_A_STRING = re.compile(rb"\"\"\"|'''|<<[-~]?[\"']?[A-Z]|\[=*\[|<(?:pre|textarea)\b|@[\"']\r?\n|<!\[CDATA")
+_MAY_OPEN_A_STRING = re.compile(
+    rb"\"\"\"|'''|<<[-~]?[\"']?[A-Za-z]|=\s*+''\s|\[=*\[|<(?:pre|textarea)\b|@[\"']\r?\n|<!\[CDATA"
+)
 _EVERY_BYTE_COUNTS = (
     ".patch",
     ".diff",
@@ -34,7 +36,7 @@ _EVERY_BYTE_COUNTS = (
     ".properties",
 )
 _SPACE_TO_LINE_END = re.compile(rb"[ \t]*")
-_CODE_INDENTATION = 3
+_PLAIN_PROSE = (".md", ".markdown", ".rst")
 _FENCE = re.compile(rb"(?m)^[ \t]*+(?:```|~~~(?!~))")
 _STARTS_A_BLOCK = re.compile(rb"[-*+>|#=~^<:.\[]|\d+[.)]")
 _PROSE_WORD = re.compile(rb"(?:`++[^`]*+`*+|[^\s`])++")
@@ -48,8 +50,8 @@ class Layout:
 
     def content(self, start: int, end: int) -> list[bytes] | None:
         """None where it cannot be told what is layout."""
-        if paths.suffix(self.path) in paths.MARKUP:
-            return self._prose(start, end)
+        if paths.suffix(self.path) in _PLAIN_PROSE:
+            return None if start < self._front_matter or self._has_unusual_code else self._prose(start, end)
         if self.grammar == "yaml" and self._keeps_blank_lines:
             return None
         if not self.grammar:
@@ -79,8 +81,9 @@ class Layout:
             found += re.findall(rb"\\[ \t]*+\r?\n\s*?\n|\\[ \t]++|\S++", gap)
             if gap and self._spacing_counts(node, previous, token):
                 found.append(b" ")
-            found += token.split() if node.type.endswith("comment") else [token if node.is_named else token.strip()]
-            previous = b";" if token == b":" and node.parent and node.parent.type == "declaration" else token
+            found.append(_spelling(node, token))
+            is_a_css_colon = token == b":" and node.parent and node.parent.type == "declaration"
+            previous = b";" if is_a_css_colon else b"word" if node.is_named else token
         return [*found, *self.text[position:end].split()]
 
     def _end_of(self, node: Node) -> int:
@@ -91,7 +94,7 @@ class Layout:
         return rest.end() if rest else node.end_byte
 
     def _spacing_counts(self, node: Node, previous: bytes, token: bytes) -> bool:
-        if previous in _NEEDS_NO_SPACE or token in _NEEDS_NO_SPACE:
+        if previous in _NEEDS_NO_SPACE or (token in _NEEDS_NO_SPACE and not node.is_named):
             return False
         if self.grammar == "rust":
             parent = node.parent
@@ -101,6 +104,8 @@ class Layout:
     def _lines(self, start: int, end: int) -> list[bytes] | None:
         """Only blank lines and the white space that ends a line are layout, and not after a continuation."""
         if self._may_hold_a_long_string or paths.suffix(self.path) in _EVERY_BYTE_COUNTS:
+            return None
+        if paths.name(self.path) == "control" or any(bisect_left(places, start) % 2 for places in self._quotes):
             return None
         previous = self.text[self.text.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start]
         found = []
@@ -126,15 +131,33 @@ class Layout:
         return bool(re.search(rb"[|>]\d?\+", self.text))
 
     @cached_property
+    def _quotes(self) -> list[list[int]]:
+        """Where each kind of quote stands. After an odd number of one kind, a string may be open."""
+        return [
+            [found.start() for found in re.finditer(quote, self.text)] for quote in (rb"(?<!\w)'|'(?!\w)", b'"', b"`")
+        ]
+
+    @cached_property
+    def _front_matter(self) -> int:
+        """Where it ends."""
+        opener = self.text.removeprefix(lines.BOM)[:3]
+        return self.text.find(b"\n" + opener) + 1 if opener in (b"---", b"+++") else 0
+
+    @cached_property
+    def _has_unusual_code(self) -> bool:
+        return bool(re.search(rb"<pre\b|````", self.text))
+
+    @cached_property
     def _fences(self) -> list[int]:
         return [found.start() for found in _FENCE.finditer(self.text)]
 
     def _prose(self, start: int, end: int) -> list[bytes]:
         """A paragraph may be wrapped anywhere. Code, indentation and the start of a block may not change."""
+        least_for_code = 1 if paths.suffix(self.path) == ".rst" else 4
         in_code = bisect_right(self._fences, start - 1) % 2 == 1
         found = []
         for line in lines.split(self.text[start:end]):
-            if in_code or (lines.indentation(line) >= _CODE_INDENTATION and line.strip()):
+            if in_code or (lines.indentation(line) >= least_for_code and line.strip()):
                 found.append(line)
             elif line.strip():
                 if lines.indentation(line) or _STARTS_A_BLOCK.match(line):
@@ -144,6 +167,13 @@ class Layout:
                     found.append(b"<br>")
             in_code ^= bool(_FENCE.match(line))
         return found
+
+
+def _spelling(node: Node, token: bytes) -> bytes:
+    """Of a comment or of JSX, only the indentation is layout. A comment may hold a test's code or expected output."""
+    if node.type.endswith("comment") or (node.type == "jsx_element" and b"`" not in token):
+        return b"\n".join(line.strip() for line in token.strip().split(b"\n"))
+    return token if node.is_named else token.strip()
 
 
 @cache

@@ -53,9 +53,11 @@ def _order(ancestor: Mapping[bytes, Item], head: Mapping[bytes, Item], base: Map
                 runs[anchor][n].append(key)
     order = []
     for anchor, pair in runs.items():
+        # What the base put in the place of a key comes before what the head added after that key.
+        in_turn = pair[::-1] if pair[0] and pair[0][0] in ancestor else pair
         is_sorted = all(run == sorted(run, key=_rank) for run in pair)
         order += [] if anchor is None else [anchor]
-        order += heapq.merge(*pair, key=_rank) if is_sorted else [*pair[0], *pair[1]]
+        order += heapq.merge(*pair, key=_rank) if is_sorted else [*in_turn[0], *in_turn[1]]
     return order
 
 

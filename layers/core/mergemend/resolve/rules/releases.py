@@ -9,11 +9,12 @@ from mergemend.text import lines
 UNDERLINE = re.compile(rb"([=~^*+-])\1{2,}+\s*+")
 BULLET = re.compile(rb"\s*+(?:[-*+]|\d+[.)])\s")
 FENCE = re.compile(rb"\s*+(?:```[^`]*+|~~~\w*+\s*+)")
-_BARE_RELEASE = re.compile(
-    rb"(?i)\[?(?:version |v)?\d+\.\d+(?!.*\]:)|\d{4}[.-]\d\d[.-]\d\d|\[?unreleased\]?:?\s*+$|\S++ \(\d\S*\) \S+;"
-)
-_RELEASE = re.compile(rb"\d\.[\dx]")
+_RELEASE = re.compile(rb"\d\.[\dx]|\d{4}[.-]\d\d[.-]\d\d|\bv\d")
+_BARE_RELEASE = re.compile(rb"(?i)\[?(?:version |v)?\d+\.\d+(?!.*\]:)|\d{4}[.-]\d\d[.-]\d\d")
+# A line that is no entry, no link and no sentence.
+_MAY_BE_A_TITLE = re.compile(rb"(?![\s\[]|\.\. ).{0,100}[^.\s]\s*+")
 _UNRELEASED = re.compile(rb"(?i)unreleased|upcoming|unpublished|\bnext\b")
+_BELOW_ANY_HEADING = 9
 _DEEPEST = 20
 
 
@@ -29,9 +30,10 @@ def outline(text: bytes) -> Iterator[Line]:
     headings: dict[int, bytes] = {}
     entries: dict[int, bytes] = {}
     underlines = {b"=": 1}
-    in_code = False
+    in_code, previous = False, b""
     for line, following in zip(all_lines, [*all_lines[1:], b""], strict=False):
-        level = None if in_code else _level(line, following, underlines)
+        level = None if in_code else _level(previous, line, following, underlines)
+        previous = line
         if level:
             headings = {depth: title for depth, title in headings.items() if depth < level} | {level: line.strip()}
         if line.strip() and not in_code:
@@ -42,12 +44,18 @@ def outline(text: bytes) -> Iterator[Line]:
         in_code ^= bool(FENCE.fullmatch(line))
 
 
-def _level(line: bytes, following: bytes, underlines: dict[bytes, int]) -> int | None:
-    if hashes := re.match(rb"#{1,6}(?=\s)", line):
+def _level(previous: bytes, line: bytes, following: bytes, underlines: dict[bytes, int]) -> int | None:
+    if hashes := re.match(rb"(?:#{1,6}|={1,6})(?= ++\S)", line):
         return len(hashes[0])
     if line.strip() and not BULLET.match(line) and UNDERLINE.fullmatch(following):
         return underlines.setdefault(following[:1], len(underlines) + 1)
-    return 2 if _BARE_RELEASE.match(line) else None
+    if _BARE_RELEASE.match(line) or line.strip().lower() == b"[unreleased]":
+        return 2
+    if previous.strip() or BULLET.match(line) or not _MAY_BE_A_TITLE.fullmatch(line):
+        return None
+    if _RELEASE.search(line) or b"unreleased" in line.lower():
+        return 2
+    return _BELOW_ANY_HEADING if line.startswith(b"**") or line.rstrip().endswith(b":") else None
 
 
 def titles(text: bytes) -> list[bytes]:

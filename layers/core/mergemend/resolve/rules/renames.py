@@ -9,9 +9,12 @@ from mergemend.resolve.rules.subject import Subject
 from mergemend.source import grammars, paths
 from mergemend.text import diff, lines
 
-_NAME = re.compile(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]*")
-# In data, a word refers to something only after one of these, as a YAML alias or a template's variable does.
-_REFERENCE = re.compile(rb"(?:[&*$]|\$\{\{? ?|needs: \[?)([\w.-]+)")
+_NAME = re.compile(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]*+")
+# A name with all that some language lets it have: `self.total`, `@name`, `--bg-dark` and `valid?` are not their parts.
+_WHOLE_NAME = re.compile(rb"(?:[.@#]|--)?[A-Za-z_](?:[\w]|-(?=\w))*+(?:[?!](?![\w.=]))?")
+# In data, a key or an anchor defines a name, and any other word may use one.
+_KEY = re.compile(rb"""(?m)(?:^[ \t]*+|[{,] ?)["']?([\w.-]++)["']? ?[:=]|&([\w-]++)""")
+_DATA_WORD = re.compile(rb"[A-Za-z_][\w-]*+")
 _COMMENT_LINE = re.compile(rb"(?m)^[ \t]*+(?:#(?=[ \t#])|//|/\*|\*(?=[ /\r\n])).*")
 _NEVER_DEFINED = frozenset((b"true", b"false", b"True", b"False", b"None", b"null", b"nil"))
 _PAIRS: tuple[tuple[Side, Side], ...] = (("head", "base"), ("base", "head"))
@@ -30,19 +33,29 @@ class StaleNames:
         """Whether a hunk's text has a use that one side added, of a name that the other side gave up."""
         if not self.applies:
             return False
-        hunk, result = self.subject.regions.hunks[n], self._names(text)
+        hunk, result = self.subject.regions.hunks[n], self._uses(text)
         for renamer, user in _PAIRS:
             written = _changed_lines(hunk.ancestor, hunk.side(user))
-            newly_used = self._names(written[1]) - self._names(written[0])
+            newly_used = self._uses(written[1]) - self._uses(written[0])
             # What the renamer's own text has, it has kept on purpose.
-            suspects = (newly_used & (result - self._names(hunk.side(renamer)))).keys()
+            suspects = (newly_used & (result - self._uses(hunk.side(renamer)))).keys()
             if suspects and suspects & (self._given_up[renamer] | self._replaced(hunk.ancestor, hunk.side(renamer))):
                 return True
         return False
 
     def _names(self, text: bytes) -> Counter[bytes]:
-        found = (_REFERENCE if self.is_data else _NAME).findall(_COMMENT_LINE.sub(b"", text))
-        return Counter(name for name in found if name not in _NEVER_DEFINED)
+        """The names that the text may define."""
+        code = _COMMENT_LINE.sub(b"", text)
+        if self.is_data:
+            return Counter(key or anchor for key, anchor in _KEY.findall(code))
+        # The mark keeps the two readings of one word apart.
+        found = [*_NAME.findall(code), *(b"=" + name for name in _WHOLE_NAME.findall(code))]
+        return Counter(name for name in found if name.lstrip(b"=") not in _NEVER_DEFINED)
+
+    def _uses(self, text: bytes) -> Counter[bytes]:
+        if not self.is_data:
+            return self._names(text)
+        return Counter(_DATA_WORD.findall(_KEY.sub(b" ", _COMMENT_LINE.sub(b"", text))))
 
     def _replaced(self, old: bytes, new: bytes) -> set[bytes]:
         """The names that a side's changed lines had, and have no more."""
@@ -61,7 +74,7 @@ class StaleNames:
             for edit in diff.edits(old, new):
                 for pair in zip(old[edit.start : edit.end], new[edit.new_start : edit.new_end], strict=False):
                     before, after = (self._names(line).keys() for line in pair)
-                    if after - known and _NAME.sub(b"", pair[0]) == _NAME.sub(b"", pair[1]):
+                    if after - known and _WHOLE_NAME.sub(b"", pair[0]) == _WHOLE_NAME.sub(b"", pair[1]):
                         found[side] |= before - after
         return found
 

@@ -1,5 +1,6 @@
 """`merge=union` in the base's `.gitattributes`: keep both sides' lines, but not those that one of them deleted."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import takewhile
@@ -8,10 +9,12 @@ from mergemend.git.hunks import Hunk
 from mergemend.resolve.rules import releases
 from mergemend.resolve.rules.subject import Settlement, Subject
 from mergemend.resolve.rules.weave import weave
-from mergemend.source import paths
+from mergemend.source import grammars, paths
 from mergemend.text import diff, lines
 
 _Lines = Sequence[bytes]
+_ENDS_A_RECORD = re.compile(rb"(?:^|[;,}])\s*+$")
+_PLAIN_ITEM = re.compile(rb"[\w./*@-]++ ?=.*\s*+|[\w./*@-][\w./*@ -]*+\s*+")
 
 
 def as_git_does(subject: Subject) -> Settlement:
@@ -20,12 +23,20 @@ def as_git_does(subject: Subject) -> Settlement:
         return Settlement()
     old = {line.strip() for line in lines.split(subject.whole("ancestor"))} - {b""}
     is_a_set = all(_has_no_records(subject.whole(side)) for side in ("head", "base"))
+    # In these, the check can tell whether each record is still whole.
+    has_structure = grammars.grammar(subject.path, b"") or paths.suffix(subject.path) in paths.MARKUP
+    is_by_line = has_structure or paths.is_a_list(subject.path) or paths.is_changelog(subject.path)
 
     def join(first: _Lines, second: _Lines) -> _Lines:
-        if is_a_set and all(line.strip() for line in (*first, *second)):
+        if is_a_set and all(_is_an_item(line, is_by_line=bool(is_by_line)) for line in (*first, *second)):
             return _each_line_once(first, second)
         lead = _shared(first, second, old)
         tail = _shared(first[lead:][::-1], second[lead:][::-1], old)
+        if not is_by_line and lead and not _ENDS_A_RECORD.search(first[lead - 1]):
+            lead = 0
+        before_the_tail = [side[-tail - 1] for side in (first, second) if 0 < tail < len(side)]
+        if not is_by_line and not all(map(_ENDS_A_RECORD.search, before_the_tail)):
+            tail = 0
         return [*first[: len(first) - tail], *second[lead:]]
 
     return _settle(subject, join)
@@ -69,6 +80,11 @@ def _shared(first: _Lines, second: _Lines, old: set[bytes]) -> int:
     pairs = zip(first, second, strict=False)
     alike = [one.strip() for one, _ in takewhile(lambda pair: pair[0].rstrip() == pair[1].rstrip(), pairs)]
     return 0 if old.issuperset(filter(None, alike)) else len(alike)
+
+
+def _is_an_item(line: bytes, *, is_by_line: bool) -> bool:
+    """In a file of unknown form, only a setting or a few plain words can be taken to stand for themselves."""
+    return bool(line.strip()) if is_by_line else bool(_PLAIN_ITEM.fullmatch(line))
 
 
 def _has_no_records(text: bytes) -> bool:

@@ -1,7 +1,7 @@
 """What two changes that are each sound can break together, in a file that both sides changed."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cache
 
 from mergemend import limits
@@ -11,7 +11,6 @@ from mergemend.git.hunks import SIDES, Side
 from mergemend.git.merge import Merge
 from mergemend.resolve.verifier import placement, versions
 from mergemend.resolve.verifier.placement import prose
-from mergemend.resolve.verifier.placement.matching import match
 from mergemend.resolve.verifier.placement.units import Unit
 from mergemend.results import Finding
 from mergemend.source import locked, paths, syntax
@@ -73,36 +72,10 @@ def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: by
         yield "mixed_version", "It has a version made of parts of the two sides' versions.", line
     if syntax.data_format(path) or not placement.can_read(ancestor, head, base, result):
         return
-    roots = placement.read_alike(path, (ancestor, head, base, result))
-    if twice := next(_defined_twice(*roots), None):
-        yield "duplicate", f"Each side added {excerpt(twice.title)}, so that it now stands twice.", twice.line
-    if paths.is_changelog(path):
-        yield from _under_a_release(*roots)
-
-
-def _defined_twice(ancestor: Unit | None, head: Unit, base: Unit, result: Unit) -> Iterator[Unit]:
-    """Only a unit that both sides changed can have a child from each."""
-    if result.body in (head.body, base.body):
-        return
-    old = ancestor.children if ancestor else ()
-    before, in_head, in_base, now = (
-        Counter(unit.defines for unit in units) for units in (old, head.children, base.children, result.children)
-    )
-    for unit in reversed(result.children):
-        name = unit.defines
-        if (
-            name
-            and not before[name]
-            and in_head[name]
-            and in_base[name]
-            and now[name] > max(in_head[name], in_base[name])
-        ):
-            yield unit
-    to_ancestor, to_head, to_base = (match(result.children, units) for units in (old, head.children, base.children))
-    for n, unit in enumerate(result.children):
-        if n in to_head and n in to_base:
-            earlier = old[to_ancestor[n]] if n in to_ancestor else None
-            yield from _defined_twice(earlier, head.children[to_head[n]], base.children[to_base[n]], unit)
+    if twice := placement.definitions_added_twice(path, ancestor, head, base, result):
+        yield "duplicate", twice[-1].detail, twice[-1].line
+    if paths.is_changelog(path) or (paths.suffix(path) in paths.MARKUP and b"unreleased" in (head + base).lower()):
+        yield from _under_a_release(*placement.read_alike(path, (ancestor, head, base, result)))
 
 
 def _under_a_release(ancestor: Unit, head: Unit, base: Unit, result: Unit) -> Iterator[_Problem]:
@@ -114,11 +87,11 @@ def _under_a_release(ancestor: Unit, head: Unit, base: Unit, result: Unit) -> It
         added = {key for _, key in own} - {key for _, key in in_ancestor | other}
         # An entry that was only reworded belongs where the old wording went.
         reworded = {key for _, key in in_ancestor} - {key for _, key in own}
-        old_words = [unit.words for _, key, unit in placed[0] if key in reworded][:_MOST]
+        old_wordings = [key[:300] for _, key, _ in placed[0] if key in reworded][:_MOST]
         for release, key, unit in placed[3]:
             if key not in added or (release, key) in written or not prose.is_released(release):
                 continue
-            if not any(2 * len(words & unit.words) > len(words | unit.words) for words in old_words):
+            if not any(SequenceMatcher(None, old, key[:300], autojunk=False).ratio() > 0.7 for old in old_wordings):
                 entry = f"The {name}'s new entry {excerpt(unit.title)}"
                 yield "released_entry", f"{entry} has landed under the release {excerpt(release)}.", unit.line
                 break

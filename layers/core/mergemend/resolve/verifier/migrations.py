@@ -11,12 +11,12 @@ from mergemend.results import Finding
 from mergemend.text.lines import readable
 from mergemend.text.plain import code
 
-_FOLDERS = ("*migrat*/*", "*alembic*/*", "*versions/*")
-_DJANGO_PARENTS = re.compile(rb"(?m)^\s{1,8}dependencies(?:: [^=\n]*)? = [\[(]((?s:.{0,4000}?))\]")
+_FOLDERS = ("*migrat*/*", "*alembic*/*", "*versions/*", "*/V[0-9]*__*")
+_DJANGO_PARENTS = re.compile(rb"(?m)^\s{1,8}dependencies(?:: [^=\n]*)? = [\[(]((?s:.{0,4000}?))(?:\]|\),?\s*+\))")
 _DJANGO_PARENT = re.compile(rb""",\s*["'](\w+)["']""")
 _ALEMBIC_PARENTS = re.compile(rb"(?m)^down_revision(?:: [^=\n]*)? = (.*)")
 # Flyway, golang-migrate, Rails and their like order by a number in the name, and refuse one that stands twice.
-_NUMBERED = re.compile(rb"V?(\d+(?:[._]\d+)*)_.*\.(?:sql|rb|exs)")
+_NUMBERED = re.compile(rb"V?(\d+(?:[._]\d+)*)[_-].*\.(?:sql|rb|exs|java|kt|go)")
 _MOST = 5
 
 
@@ -52,7 +52,7 @@ def _by_parent(merge: Merge, tree: str, paths: list[bytes]) -> dict[tuple[bytes,
 
 def _parents(merge: Merge, tree: str, folder: bytes, text: bytes) -> list[bytes]:
     if alembic := _ALEMBIC_PARENTS.search(text):
-        return re.findall(rb"""["']([^"']+)["']""", alembic[1])
+        return re.findall(rb"""["']([^"']+)["']""", alembic[1]) or [alembic[1].strip()]
     django = _DJANGO_PARENTS.search(text)
     named = _DJANGO_PARENT.findall(django[1]) if django else []
     # Django names another application's migrations in the same list, and any number may depend on those.

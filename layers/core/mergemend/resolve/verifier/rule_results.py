@@ -7,7 +7,7 @@ from itertools import accumulate
 from mergemend.git.conflicts import Conflict
 from mergemend.git.hunks import Regions, Side
 from mergemend.git.merge import Merge
-from mergemend.resolve.draft import Dropped
+from mergemend.resolve.draft import Dropped, start_lines
 from mergemend.resolve.verifier import placement, versions
 from mergemend.resolve.verifier.placement import Loss
 from mergemend.source import grammars, syntax
@@ -24,24 +24,34 @@ class Sides:
         self.path = conflict.path
         self.regions = conflict.regions
         self.texts = merge.texts(conflict)
+        self.any_order_will_do = merge.attributes.get((self.path, "merge")) == "union"
         self.can_be_checked = placement.can_read(*self.texts.values())
 
     def faults(self, ruled: dict[int, bytes], dropped: Sequence[Dropped], given: dict[int, bytes]) -> list[Loss]:
         """`ruled` has the rules' text for some hunks. `given` has a text for each of the rest, which is not judged."""
-        result = self.regions.join((ruled | given)[n] for n in range(len(self.regions.hunks)))
+        texts = [text for _, text in sorted((ruled | given).items())]
+        result = self.regions.join(texts)
         ancestor, head, base = self.conceding(dropped, given)
         if problem := syntax.regression(self.path, [head, base], result):
             return [Loss("", 0, problem)]
-        if line := versions.mixed(self.path, head, base, result):
+        if line := versions.mixed(self.path, head, base, result, or_bare=True):
             return [Loss("", line, "It makes a version out of parts of the two sides' versions.")]
-        return placement.losses(self.path, ancestor, head, base, result, strict=True)
+        losses = placement.losses(self.path, ancestor, head, base, result, strict=True)
+        losses = [loss for loss in losses if not (loss.is_of_order and self.any_order_will_do)]
+        if losses or syntax.data_format(self.path):
+            return losses
+        # One that git merged cleanly is no rule's doing, and gets a notice.
+        starts = start_lines(self.regions, texts)
+        written = {line for n, text in ruled.items() for line in range(starts[n], starts[n] + len(lines.split(text)))}
+        twice = placement.definitions_added_twice(self.path, ancestor, head, base, result)
+        return [each for each in twice if each.line in written]
 
     def stand_ins(self, settled: dict[int, bytes]) -> dict[int, bytes]:
         """For each hunk that is still open, one side's text: the head's, unless only the base's lets the file parse."""
         hunks = self.regions.hunks
         options = [{n: hunk.side(side) for n, hunk in enumerate(hunks) if n not in settled} for side in _SIDES]
         for option in options if options[0] else ():
-            root = grammars.parse(self.path, self.regions.join((settled | option)[n] for n in range(len(hunks))))
+            root = grammars.parse(self.path, self.regions.join(text for _, text in sorted((settled | option).items())))
             if not root or not root.has_error:
                 return option
         return options[0]

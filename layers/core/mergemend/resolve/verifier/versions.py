@@ -5,42 +5,49 @@ Each part merges cleanly, and together they can make a version that neither side
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from mergemend.text import lines
 
-_NAMES_A_PART = re.compile(
-    rb"(?i)major|minor|patch|micro|tiny|teeny|sublevel|bugfix|hotfix|maintenance|revision|build|tweak|serial"
-    rb"|pre_?release|\bpre\b|suffix|qualifier|release|ver(?:sion|\b|_)"
-)
-_NAMES_A_VERSION = re.compile(rb"(?i)ver(?:sion|\b|_)")
-# Near one of these lines, a number under any label may be a part.
-_ANNOUNCES_PARTS = re.compile(rb"(?im)maj(?:or|\b)|minor|ver(?:sion|\b|_).*[(\[{:\]>][ \t\r]*+$|^[ \t]*+module version")
-_NUMBER = rb"""["']?\d{1,9}[uL]?(?:(?:, ?|\.)\d{1,9})*+["']?"""
-_STAGE = rb"""["']-?(?:dev|alpha|beta|rc|pre|final|snapshot|candidate)?[.-]?\d*["']"""
+# A label's last word says what its value is: a part for sure, or a part if a version stands near it.
+_PARTS = {
+    *(b"major", b"maj", b"minor", b"micro", b"patch", b"patchlevel", b"sublevel", b"tiny", b"teeny", b"bugfix"),
+    *(b"tweak", b"prerelease", b"extraversion", b"releaselevel"),
+}
+_MAYBE_PARTS = {b"build", b"revision", b"release", b"serial", b"code", b"suffix", b"qualifier", b"pre", b"epoch"}
+_VERSION = {b"version", b"ver"}
+_SAY_NOTHING = {b"number", b"num", b"no", b"level", b"name", b"prefix", b"string", b"str", b"int", b"u", b"uint"}
+_WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_VALUE = rb"""(?:-?v?\d[\w.+%{?}-]*?(?:, ?\d+)*+|-?(?:dev|alpha|beta|rc|pre|final|snapshot|candidate)[\w.-]*+)"""
 # A line that holds a number or a stage, perhaps after a label, and otherwise only punctuation or a comment.
-_PART = re.compile(
-    rb"(?i)(?P<label>|.*?[\s=:>(,\[-])(?P<value>%s|%s)(?:</[\w:.]+>|[\s,;)\]}/>]|(?:#|//|/\*).*)*+" % (_NUMBER, _STAGE)
+_LINE = re.compile(
+    rb"""(?i)(?P<label>|.*?[\s=:>(,\[-])(?P<value>["']?%s["']?|""|''|nil|(?<==))""" % _VALUE
+    + rb"(?:</[\w:.]+>|[\s,;)\]}/>]|(?:#|//|/\*).*)*+"
 )
+_OPENS_A_VERSION = re.compile(rb"(?i)(?:version|\bver|release)(?:_?info)?_*+\W*?(?:\w*+\W*?){0,4}[(\[{:\]>]\s*+$")
 _LONGEST_LINE = 160
-# Parts may have a comment or a blank line between them.
-_WIDEST_GAP = 6
-# More bare numbers than this, one under the other, are a table.
-_MOST_BARE_PARTS = 6
+# How many lines may lie between two parts. Those that are named as parts may each have a long comment.
+_NEAR, _FAR = 4, 40
 
 
-class _Part(NamedTuple):
+@dataclass(frozen=True)
+class _Number:
     line: int
-    label: bytes
+    role: Literal["part", "maybe", "version", "bare", "other"]
     value: bytes
+    is_announced: bool  # It stands in a block, or a file, that is named for a version.
 
 
-def mixed(path: bytes, head: bytes, base: bytes, result: bytes) -> int | None:
-    """The line of a version in the result that has a part of each side's, and is neither."""
-    in_result = _versions(path, result)
+def mixed(path: bytes, head: bytes, base: bytes, result: bytes, *, or_bare: bool = False) -> int | None:
+    """The line of a version in the result that has a part of each side's, and is neither.
+
+    With `or_bare`, three or four numbers under one another count as a version even if nothing says so.
+    """
+    in_result = _versions(path, result, or_bare)
     if not in_result:
         return None
-    in_head, in_base = _versions(path, head).keys(), _versions(path, base).keys()
+    in_head, in_base = (_versions(path, text, or_bare).keys() for text in (head, base))
     of_head = {part for version in in_head - in_base for part in enumerate(version)}
     of_base = {part for version in in_base - in_head for part in enumerate(version)}
     for version, line in in_result.items():
@@ -50,36 +57,57 @@ def mixed(path: bytes, head: bytes, base: bytes, result: bytes) -> int | None:
     return None
 
 
-def _versions(path: bytes, text: bytes) -> dict[tuple[bytes, ...], int]:
-    """The values of each run of lines that may be the parts of one version, with the line on which it starts."""
-    runs: list[list[_Part]] = []
-    for part in _parts(path, lines.split(text)):
-        if runs and part.line - runs[-1][-1].line <= _WIDEST_GAP:
-            runs[-1].append(part)
+def _versions(path: bytes, text: bytes, or_bare: bool) -> dict[tuple[bytes, ...], int]:
+    """The parts of each version that has several, with the line on which it starts."""
+    runs: list[list[_Number]] = []
+    for number in _numbers(path, lines.split(text)):
+        last = runs[-1][-1] if runs else None
+        if last and number.line - last.line <= (_FAR if last.role == number.role == "part" else _NEAR):
+            runs[-1].append(number)
         else:
-            runs.append([part])
-    runs = list(map(_without_whole_versions, runs))
-    return {tuple(part.value for part in run): run[0].line for run in runs if _could_be_one_version(run)}
+            runs.append([number])
+    versions = (_parts_of(run, or_bare) for run in runs)
+    return {tuple(part.value for part in parts): parts[0].line for parts in versions if len(parts) > 1}
 
 
-def _parts(path: bytes, all_lines: list[bytes]) -> Iterator[_Part]:
-    is_a_version_file = bool(_NAMES_A_VERSION.search(path.rpartition(b"/")[2]))
-    for n, line in enumerate(all_lines):
-        found = _PART.fullmatch(line.strip()) if len(line) <= _LONGEST_LINE else None
-        # After a brace, the number is that of a dependency, as in `name = { version = "1" }`.
-        if not found or re.search(rb"\{ *+version", found["label"]):
-            continue
-        label = found["label"] if re.search(rb"\w", found["label"]) else b""
-        around = b"".join(each[:_LONGEST_LINE] for each in all_lines[max(n - _WIDEST_GAP, 0) : n + 3])
-        if not label or is_a_version_file or _NAMES_A_PART.search(label) or _ANNOUNCES_PARTS.search(around):
-            yield _Part(n + 1, label, found["value"].strip(b"\"'"))
+def _parts_of(run: list[_Number], or_bare: bool) -> list[_Number]:
+    roles = {number.role for number in run}
+    if roles == {"bare"} and or_bare and 3 <= len(run) <= 4:
+        return run
+    beside_a_part = {number.line + step for number in run if number.role == "part" for step in (-1, 1)}
+    # Several versions side by side, with no part among them, are those of different things.
+    is_of_one_thing = "part" in roles or ("maybe" in roles and sum(each.role == "version" for each in run) == 1)
+    return [
+        number
+        for number in run
+        if (is_of_one_thing and number.role in ("part", "maybe", "version"))
+        or (b"." not in number.value and (number.is_announced or number.line in beside_a_part))
+    ]
 
 
-def _without_whole_versions(run: list[_Part]) -> list[_Part]:
-    """Several dotted numbers side by side are the versions of different things. One may have a build number."""
-    undotted = [part for part in run if b"." not in part.value]
-    return run if len(run) - len(undotted) < 2 else undotted
+def _numbers(path: bytes, all_lines: list[bytes]) -> Iterator[_Number]:
+    in_a_version_file = path.rpartition(b"/")[2].lower().strip(b"_.").partition(b".")[0].strip(b"_") == b"version"
+    announced_until = 0
+    for n, line in enumerate(all_lines, 1):
+        found = _LINE.fullmatch(line.strip()) if len(line) <= _LONGEST_LINE else None
+        if found:
+            # A block goes on for as long as its lines hold numbers.
+            announced_until += n == announced_until
+            is_announced = in_a_version_file or n <= announced_until
+            yield _Number(n, _role(found["label"]), found["value"].strip(b"\"'"), is_announced)
+        elif len(line) <= _LONGEST_LINE and _OPENS_A_VERSION.search(line):
+            announced_until = n + 1
 
 
-def _could_be_one_version(run: list[_Part]) -> bool:
-    return len(run) > 1 and (len(run) <= _MOST_BARE_PARTS or any(part.label for part in run))
+def _role(label: bytes) -> Literal["part", "maybe", "version", "bare", "other"]:
+    words = [word.lower() for word in _WORD.findall(re.sub(rb"(?<=\w): *[\w&]+ *=", b"", label))]
+    telling = [word for word in words if word not in _SAY_NOTHING]
+    # In `MAJOR_VERSION` the telling word is the last but one.
+    while len(telling) > 1 and telling[-1] in _VERSION and telling[-2] in _PARTS | _MAYBE_PARTS:
+        telling.pop()
+    last = telling[-1] if telling else b""
+    if last in _PARTS:
+        return "part"
+    if last in _MAYBE_PARTS:
+        return "maybe"
+    return "version" if last in _VERSION else "other" if words else "bare"

@@ -12,6 +12,7 @@ from functools import lru_cache
 from mergemend import limits
 from mergemend.resolve.verifier.placement import code, indented, prose
 from mergemend.resolve.verifier.placement.comparison import Comparison, Difference
+from mergemend.resolve.verifier.placement.duplicates import defined_twice
 from mergemend.resolve.verifier.placement.units import WORD, Unit, Versions
 from mergemend.source import grammars, paths
 from mergemend.text import plain
@@ -22,6 +23,7 @@ _SENTENCES = {
     "deleted": "The {side} deleted {unit}{place}, and the result still has it.",
     "moved": "The result has {unit}{place} in another order than the {side} has.",
     "kept": "No side changed {unit}{place}, and the result does not have it as it was.",
+    "unordered": "The {side} added {unit}{place} where the other side added a step too, and nothing gives their order.",
     "foreign": "The result has {unit}{place}, where no side put it.",
 }
 
@@ -31,6 +33,7 @@ class Loss:
     side: str
     line: int  # in the result
     detail: str
+    is_of_order: bool = False  # Both changes are there, in an order that neither side gave.
 
 
 def can_read(*texts: bytes) -> bool:
@@ -58,6 +61,14 @@ def _doubled(ancestor: bytes, head: bytes, base: bytes, result: bytes) -> list[L
     return []
 
 
+def definitions_added_twice(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes) -> list[Loss]:
+    """Each of the definitions of one name that the two sides both added."""
+    twice = defined_twice(*read_alike(path, (ancestor, head, base, result)))
+    return [
+        Loss("", each.line, f"Each side added {plain.excerpt(each.title)}, so that it stands twice.") for each in twice
+    ]
+
+
 def read_alike(path: bytes, texts: Sequence[bytes]) -> list[Unit]:
     """Several versions of a file, all read in one way, so that their trees can be compared."""
     if paths.suffix(path) in paths.MARKUP or (paths.is_changelog(path) and not texts[-1].startswith(b"#!")):
@@ -80,4 +91,4 @@ def _read(path: bytes, text: bytes, way: str) -> Unit:
 def _loss(side: str, difference: Difference) -> Loss:
     place = f" in {plain.excerpt(difference.place)}" if difference.place else ""
     detail = _SENTENCES[difference.how].format(side=side, unit=plain.excerpt(difference.unit), place=place)
-    return Loss(side, difference.line, detail)
+    return Loss(side, difference.line, detail, difference.how == "unordered")

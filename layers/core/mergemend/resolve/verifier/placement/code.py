@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from tree_sitter import Node
 
 from mergemend.resolve.verifier.placement import names
+from mergemend.resolve.verifier.placement.tokens import GLUE
 from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, WORD, Unit, comment
 from mergemend.source import grammars
 
@@ -31,8 +32,8 @@ _QUOTED = re.compile(
 )
 _HOLDS_CODE = ("func_literal", "composite_literal", "lambda_literal", "object_literal", "array_literal")
 _ABOVE = ("attribute_item", "decorator")
-# Here the grammar's only sign of a space, or of the lack of one, is the node itself.
-_MADE_BY_SPACING = ("descendant_selector", "concatenation", "preproc_params")
+# The node is the only sign of a space, of the lack of one, or of a last comma that has meaning.
+_MADE_BY_LAYOUT = ("descendant_selector", "concatenation", "preproc_params", "tuple")
 _FREE_QUOTES = ("python", "javascript", "typescript", "tsx", "css", "yaml", "toml")
 _BLANK_LINE = re.compile(rb"[ \t\r]*\n[ \t\r]*\n")
 
@@ -87,7 +88,7 @@ def _is_comment(node: Node) -> bool:
     return node.type.endswith("comment")
 
 
-def _members(file: _File, parent: Node, nodes: Iterable[Node], depth: int) -> list[Unit]:
+def _members(file: _File, parent: Node, nodes: Iterable[Node], depth: int, owner: str = "") -> list[Unit]:
     """The units of a list. A comment goes with the unit below it, or with the one whose line it ends."""
     groups: list[list[Node]] = []
     for node in nodes:
@@ -104,7 +105,7 @@ def _members(file: _File, parent: Node, nodes: Iterable[Node], depth: int) -> li
         if not _is_comment(node):
             above = file.above(node) if node.type != "document" else []
             taken.update(each.start_byte for each in above)
-            units.append(_Statement(file, node, [*above, *after], depth))
+            units.append(_Statement(file, node, [*above, *after], depth, owner))
         elif units or not _leads_what_follows(file, node, parent):
             units.append(comment(file.text(node), node.start_point[0] + 1))
     return units[::-1]
@@ -132,18 +133,22 @@ def _is_quoted(kind: str) -> bool:
 
 
 class _Statement(Unit):
-    def __init__(self, file: _File, node: Node, attached: list[Node], depth: int) -> None:
+    def __init__(self, file: _File, node: Node, attached: list[Node], depth: int, owner: str = "") -> None:
+        """`owner` is the kind of the node whose list it is in."""
         super().__init__(file.text(node), node.start_point[0] + 1, b"\n".join(map(file.text, attached)))
-        self._file, self._node, self._attached, self._depth = file, node, attached, depth
+        self._file, self._node, self._attached, self._depth, self._owner = file, node, attached, depth, owner
 
     @cached_property
     def _identity(self) -> names.Identity:
-        return names.identify(self._node, self._file.grammar)
+        return names.identify(self._node, self._file.grammar, in_a_list_of=self._owner)
 
     name = property(lambda self: self._identity.name)
-    defines = property(lambda self: self._identity.defines)
+    # What is compiled only under a condition may have a twin under the opposite one.
+    defines = property(lambda self: () if b"cfg" in self.attached else self._identity.defines)
+    opens = property(lambda self: self._identity.opens)
     is_ordered = property(lambda self: self._identity.is_ordered)
     is_import = property(lambda self: self._identity.is_import)
+    is_step = property(lambda self: self._identity.is_step)
     is_wording = property(lambda self: self._identity.is_wording)
 
     @property
@@ -165,16 +170,17 @@ class _Statement(Unit):
             return WORD.findall(self.body), children
         tokens: list[bytes] = []
         pending = [self._node]
+        owner = names.core(self._node).type
         while pending:
             node = pending.pop()
-            if node.type in _MADE_BY_SPACING:
-                tokens.append(b" ")
+            if node.type in _MADE_BY_LAYOUT:
+                tokens.append(node.type.encode())
             if _is_comment(node) or _is_quoted(node.type) or not node.child_count:
                 tokens += self._leaf(node, pending)
                 continue
             own, members = self._divide(node)
             if members is not None:
-                children.append(_Block(file, node, members, b"".join(tokens[-2:]), self._depth + 2))
+                children.append(_Block(file, node, members, b"".join(tokens[-2:]), self._depth + 2, owner))
             pending += self._with_gaps(node, own, tokens)
         return _without_trailing_commas(tokens), children
 
@@ -218,7 +224,9 @@ class _Statement(Unit):
             return text.split()
         if self._file.grammar in _FREE_QUOTES:
             text = text.replace(b"'", b'"')
-        return SPACED_TOKEN.findall(text.strip().replace(b"\r\n", b"\n"))
+        found = SPACED_TOKEN.findall(text.strip().replace(b"\r\n", b"\n"))
+        # Inside a string, punctuation is content, and is kept apart from that of the code.
+        return [b"\\" + token if token in GLUE and token != b'"' else token for token in found]
 
 
 class _Block(Unit):
@@ -226,16 +234,16 @@ class _Block(Unit):
 
     is_block = True
 
-    def __init__(self, file: _File, node: Node, members: list[Node], lead: bytes, depth: int) -> None:
+    def __init__(self, file: _File, node: Node, members: list[Node], lead: bytes, depth: int, owner: str) -> None:
         above = file.above(members[0]) if members else []
         body = file.content[members[0].start_byte : members[-1].end_byte] if members else b""
         super().__init__(body, node.start_point[0] + 1, b"\n".join(map(file.text, above)))
         self.name = node.type.encode() + b" " + lead
-        self._file, self._node, self._nodes, self._depth = file, node, members, depth
+        self._file, self._node, self._nodes, self._depth, self._owner = file, node, members, depth, owner
 
     @cached_property
     def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:
-        return (), _members(self._file, self._node, self._nodes, self._depth)
+        return (), _members(self._file, self._node, self._nodes, self._depth, self._owner)
 
 
 def _without_trailing_commas(tokens: list[bytes]) -> list[bytes]:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal
 
 from mergemend.resolve.verifier.placement import tokens
@@ -25,7 +25,7 @@ _MOST_IMPORTS = 500
 class Difference:
     """`how` says what the side did with the unit. A `foreign` one is in the result, and in no side."""
 
-    how: Literal["added", "changed", "deleted", "moved", "kept", "foreign"]
+    how: Literal["added", "changed", "deleted", "moved", "kept", "foreign", "unordered"]
     unit: bytes
     place: bytes
     line: int  # in the result
@@ -67,8 +67,10 @@ class Comparison:
         lacking, extra = tokens.unexplained(ancestor, side, other, result, in_order=not unit.side.is_import)
         if not self.strict:
             written, removed = tokens.touched(ancestor, side)
-            lacking = self._not_renamed((lacking & written) - tokens.GLUE, result)
-            extra = (extra & removed) - tokens.GLUE
+            # Punctuation counts only where it is all that the side changed, as in `f` to `f()`.
+            ignored = tokens.GLUE if (written | removed) - tokens.GLUE else {b";", b","}
+            lacking = self._not_renamed((lacking & written) - ignored, result)
+            extra = (extra & removed) - ignored
         if lacking or extra:
             return False
         if result != other or unit.side.is_wording:
@@ -94,6 +96,9 @@ class Comparison:
         yield from self._missing(parent, siblings)
         yield from self._surplus(parent, siblings)
         yield from self._reordered(parent, siblings)
+        yield from self._under_another_heading(parent, siblings)
+        if self.strict:
+            yield from self._put_in_an_order(parent, siblings)
 
     def _missing(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
         """What the side has, and the result does not have here."""
@@ -131,7 +136,7 @@ class Comparison:
             return False
         if unit.is_import:
             return any(each.is_import and unit.words <= each.words for each in siblings.result[:_MOST_IMPORTS])
-        if unit.is_block and unit.words.issubset(parent.result.tokens):
+        if unit.is_block and unit.words and unit.words.issubset(parent.result.tokens):
             return True  # It is there without its brackets.
         was_wrapped = n in siblings.beside_one_taken_away and not parent.side.is_release
         return (was_wrapped or unit.is_comment) and self._was_carried(None, unit)
@@ -176,3 +181,29 @@ class Comparison:
             if placed_by_the_side or self.strict:
                 n = placed_by_the_side[0] if placed_by_the_side else first
                 yield Difference("moved", siblings.side[n].title, parent.place, siblings.result[found[n]].line)
+
+    def _under_another_heading(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+        """A new unit that the result has behind the other side's new `private`, `return` or unindented `if`."""
+        found = siblings.side_to_result
+        own = set(found.values())
+        opened = [
+            siblings.result[at].opens if at in siblings.added_by_the_other and at not in own else 0
+            for at in range(len(siblings.result))
+        ]
+        depth = [0, *accumulate(opened)]
+        previous = 0
+        for n, at in sorted(found.items()):
+            if n not in siblings.origin and depth[at] > depth[previous] and not siblings.side[n].is_comment:
+                yield Difference("added", siblings.side[n].title, parent.place, siblings.result[at].line)
+            previous = at
+
+    def _put_in_an_order(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+        """A step of each side, added at one place. Neither side says which runs first."""
+        # A step that took an old one's place has that one's order.
+        if not len(siblings.ancestor) == len(siblings.ancestor_to_side) == len(siblings.ancestor_to_other):
+            return
+        only_the_others = siblings.added_by_the_other.keys() - siblings.side_to_result.values()
+        for n, at in siblings.side_to_result.items():
+            is_only_the_sides = n not in siblings.origin and at not in siblings.added_by_the_other
+            if is_only_the_sides and at + 1 in only_the_others and all(u.is_step for u in siblings.result[at : at + 2]):
+                yield Difference("unordered", siblings.side[n].title, parent.place, siblings.result[at].line)

@@ -5,17 +5,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, Unit, comment
+from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, Unit, comment, package
 from mergemend.source import grammars, paths, syntax
 from mergemend.text import lines
 
-_SECTION = re.compile(rb"\[[^\n]*\]|(?:FROM|Host|Match) .*")
+_SECTION = re.compile(
+    rb"\[[^\]\n]*+\]++(?:\s*+[;#].*)?|(?i:from \S++(?: as \S++)?|user-agent:.*)|(?:Host|Match) .*|\\(?:sub)*section.*"
+)
+# What opens and closes a block whose lines are not always indented.
+_OPENS = re.compile(
+    rb"(?:#\s*+|\{%-?\s*+)?(?:if|ifn?def|ifn?eq|for|foreach|else|elif|elseif)\b|<!--(?!.*-->)|/\*(?!.*\*/)"
+)
+_ENDS = re.compile(rb"(?:#\s*+|\{%-?\s*+)?end(?:if|for|foreach)?\b|(?:fi|done)$|-->|\*/")
 _CLOSER = re.compile(rb"[})\]]|</")
 _CLOSING_WORD = re.compile(rb"(?:end|fi|done|esac|endif)\b(?! *[=:(])")
-_COMMENT = re.compile(rb"#(?![\[!a-z])|//|/\*|\* |\*/|<!--|; |-- ")
+_COMMENT = re.compile(rb"#(?![\[!a-z])|//|/\*.*\*/|\* |<!--.*-->|; |-- ")
 _ANNOTATION = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*\))?$|#\[")
 _SETTING = re.compile(rb"(?:export )?([\w.-]+) ?[=:]")
 _XML_KEY = re.compile(rb"""<([\w:]+) (?:[\w:]+:)?(?:name|key|id|Key|Include)=["']([^"']*)""")
+_REQUIREMENT = re.compile(rb"([A-Za-z][\w.-]*+)(?:\[.*\])? ?(?:[=<>~!][^;]*+)?$")
+_BLOCK_NAME = re.compile(
+    rb"""(?:message|enum|service|resource|variable|output|module) [\w" .-]++(?=\{)|<key>.*</key>"""
+)
 _WITH_SETTINGS = (".properties", ".ini", ".cfg", ".env", ".editorconfig")
 
 
@@ -73,6 +84,7 @@ class _Reader:
         self.is_xml = syntax.is_xml(path, content)
         self.is_wording = paths.suffix(path) == ".txt" and not paths.is_manifest(path)
         self.has_settings = paths.suffix(path) in _WITH_SETTINGS or paths.name(path).startswith(".env")
+        self.has_requirements = paths.is_manifest(path) and paths.suffix(path) in (".txt", ".in")
         self.is_a_set = paths.is_author_list(path) or paths.is_manifest(path)
         # A file in a known language comes here when it does not parse. In any other, a space may have meaning.
         self.token = TOKEN if self.is_xml or grammars.grammar(path, content) else SPACED_TOKEN
@@ -84,12 +96,20 @@ class _Reader:
         unit = _LineUnit(self, line, body)
         unit.is_wording = self.is_wording
         unit.is_ordered = not self.is_a_set
+        if not line.children and not line.closer and not self.is_wording:
+            unit.opens = 1 if _OPENS.match(line.text) else -1 if _ENDS.match(line.text) else 0
         if line.depth < 0:
             unit.name = line.text
+            unit.defines = (line.text,) if self.has_settings else ()
+        elif self.has_requirements and (requirement := _REQUIREMENT.match(line.text)):
+            unit.name = package(requirement[1])
+            unit.defines = (unit.name,)
+        elif block := _BLOCK_NAME.match(line.text):
+            unit.name, unit.defines = block[0], (block[0].strip(),)
         elif key := (_XML_KEY if self.is_xml else _SETTING).match(line.text):
             unit.name = b" ".join(key.groups())
             if self.is_xml or self.has_settings:
-                unit.defines, unit.is_ordered = unit.name, False
+                unit.defines, unit.is_ordered = (unit.name,), False
         return unit
 
 

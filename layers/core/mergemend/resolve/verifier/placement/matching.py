@@ -96,7 +96,7 @@ def _likeness(one: Unit, other: Unit, least: float) -> float | None:
 
 
 def _wraps(outer: Unit, inner: Unit) -> bool:
-    if inner.key not in outer.key:
+    if inner.key not in outer.key[1:]:
         return False
     held = (unit for child in outer.children for unit in (child.children if child.is_block else [child]))
     return any(inner.key in unit.key for unit in held)

@@ -5,32 +5,51 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from mergemend.resolve.verifier.placement import signatures
+from mergemend.resolve.verifier.placement.signatures import text_of
+from mergemend.resolve.verifier.placement.units import package
+
 _WRAPPED_IN = {"decorated_definition": "definition", "export_statement": "declaration"}
-_HOLDS_ONE = ("expression_statement", "template_declaration", "block_sequence_item", "block_node", "flow_node")
+_HOLDS_ONE = (
+    *("expression_statement", "template_declaration", "block_sequence_item", "block_node", "flow_node"),
+    *("ambient_declaration", "literal_element"),
+)
 _IMPORT = re.compile(
     r"(future_)?import(_from)?_(statement|spec)|import|(namespace_)?use_declaration|using_directive|preproc_include"
 )
 _DEFINITION = re.compile(
     r"(function|method|class|struct|enum|trait|interface|type|type_alias|mod|macro|const|static|record|constructor"
-    r"|generator_function|abstract_class|object|protocol|union|property|field|public_field|lexical|var)"
-    r"_(definition|declaration|item|spec)|(singleton_)?method|class|module|preproc_(function_)?def|enum_variant"
+    r"|generator_function|abstract_class|object|protocol|union|property|field|public_field|lexical|var|enum_member)"
+    r"_(definition|declaration|item|spec)|(singleton_)?method|class|module|preproc_(function_)?def|declaration"
+    r"|enum_(variant|constant|assignment|entry|case)|enumerator|property_signature|method_elem"
 )
-_KEEPS_ITS_ORDER = re.compile(r"(field|lexical|var|const|property|public_field)_.*|enum_variant|preproc.*")
-_PAIRS = ("pair", "block_mapping_pair", "flow_pair", "table")
+_KEEPS_ITS_ORDER = re.compile(
+    r"(field|lexical|var|const|property|public_field|enum)_.*|enumerator|declaration|preproc.*"
+)
+_STEP = re.compile(r"(?!export|import|preproc).*_statement|call|call_expression|command")
+# What follows one of these is private, or is never reached.
+_CHANGES_WHAT_FOLLOWS = re.compile(
+    rb"(?:private|protected|public|module_function|signals|slots)\s*+$|(?:return|raise|throw|break|continue|exit|goto)\b"
+)
+_PAIRS = ("pair", "block_mapping_pair", "flow_pair", "table", "keyed_element", "array_element_initializer")
 _DECLARATORS = ("variable_declarator", "variable_declaration", "const_element", "property_element")
-_WITH_OVERLOADS = ("java", "c_sharp", "cpp", "kotlin", "swift")
 # The conditions of a package's `exports`, of which the first that fits is taken.
 _CONDITIONS = (b"types", b"import", b"require", b"default", b"node", b"browser", b"development", b"production")
 _REQUIREMENT = re.compile(rb"""["']([A-Za-z][\w.-]*)(?:["']$| ?[\[(=<>~!;@])""")
+_IMPORTED_NAME = re.compile(rb"(\w++)\s*+(?=[,;)}]|$|from\b)")
 
 
 @dataclass(frozen=True)
 class Identity:
+    """`Unit` says what each of these means."""
+
     name: bytes | None = None
-    defines: bytes | None = None
+    defines: tuple[bytes, ...] = ()
     is_ordered: bool = True
     is_import: bool = False
     is_wording: bool = False
+    is_step: bool = False
+    opens: int = 0
 
 
 def core(node: Node) -> Node:
@@ -44,50 +63,68 @@ def core(node: Node) -> Node:
         node = inner
 
 
-def identify(statement: Node, grammar: str) -> Identity:
+def identify(statement: Node, grammar: str, *, in_a_list_of: str) -> Identity:
     node = core(statement)
     if _IMPORT.fullmatch(node.type) or (node.type == "import_declaration" and grammar != "go"):
         return _import(node, grammar)
-    if node.type in _PAIRS and (key := node.child_by_field_name("key") or node.named_child(0)):
-        name = _text(key).translate(None, b"\"'")
-        return Identity(name, name, is_ordered=grammar == "json" and name in _CONDITIONS)
+    if node.type in _PAIRS and node.named_child_count > (node.type == "array_element_initializer"):
+        name = text_of(node.child_by_field_name("key") or node.named_child(0)).translate(None, b"\"'")
+        return Identity(name, (name,), is_ordered=grammar == "json" and name in _CONDITIONS)
     if node.type == "string":
         return _string(statement, node, grammar)
-    if _DEFINITION.fullmatch(node.type) and (name := _declared(node)):
-        return _definition(node, name, grammar)
-    if node.type == "assignment" and (left := node.child_by_field_name("left")):
-        return Identity(_text(left), _text(left) if _text(left).isupper() else None)
+    if grammar != "css" and _DEFINITION.fullmatch(node.type) and (name := _declared(node)):
+        is_ordered = bool(_KEEPS_ITS_ORDER.fullmatch(node.type)) and b"= require(" not in text_of(node)[:200]
+        return Identity(name, signatures.of(node, name, grammar), is_ordered)
+    if node.type == "assignment":
+        left = text_of(node.child_by_field_name("left"))
+        is_for_good = left.isupper() or node.child_by_field_name("type") or in_a_list_of == "class_definition"
+        return Identity(left, (left,) if is_for_good else ())
+    if node.type == "property_identifier":
+        return Identity(text_of(node), (text_of(node),))
+    return _named_otherwise(statement, node, grammar)
+
+
+def _named_otherwise(statement: Node, node: Node, grammar: str) -> Identity:
+    if node.type == "document":
+        return Identity(b"---")
     if node.type == "impl_item":
         return Identity(_fields(node, "trait", "type"), is_ordered=False)
     if node.type == "table_array_element":
-        return Identity(b"".join(re.findall(rb"(?m)^\[\[.*|^name ?=.*", _text(node))[:2]))
-    if node.type == "rule_set" or (node.type == "declaration" and grammar == "css"):
-        return Identity(b" ".join(_text(node.named_child(0)).split()))
-    return Identity(_named_call(node))
-
-
-def _text(node: Node | None) -> bytes:
-    return (node.text or b"") if node else b""
+        return Identity(b"".join(re.findall(rb"(?m)^\[\[.*|^name ?=.*", text_of(node))[:2]))
+    if grammar == "css" and node.type in ("rule_set", "declaration"):
+        return Identity(b" ".join(text_of(node.named_child(0)).split()))
+    start = text_of(node)[:300]
+    # A test or a route, such as `it("works", …)`, is known by its first argument.
+    called = re.match(rb"""[\w.]+[( ]\s*(["'`]).{0,200}?\1(?=,| do\b)""", start)
+    if called and node.type in ("call_expression", "call"):
+        return Identity(called[0].replace(b"'", b'"'))
+    return Identity(is_step=bool(_STEP.fullmatch(statement.type)), opens=bool(_CHANGES_WHAT_FOLLOWS.match(start)))
 
 
 def _fields(node: Node, *fields: str) -> bytes:
-    return b" ".join(_text(node.child_by_field_name(field)) for field in fields)
+    return b" ".join(text_of(node.child_by_field_name(field)) for field in fields)
 
 
 def _import(node: Node, grammar: str) -> Identity:
+    text = text_of(node)
     module = _fields(node, "module_name", "source", "path").translate(None, b"\"' ")
-    for_effect = node.type == "preproc_include" or bool(re.match(rb"""import\s*["']""", _text(node)))
-    # Elsewhere the same import twice is harmless.
-    defines = b" ".join(_text(node).split()) if grammar in ("go", "rust", "javascript", "typescript", "tsx") else None
-    is_future = node.type == "future_import_statement"
-    return Identity(module or None, None if for_effect else defines, for_effect or is_future, is_import=True)
+    if node.type == "preproc_include" or node.type.startswith("future") or re.match(rb"""import\s*["']""", text):
+        return Identity(module or None, is_import=True)
+    if grammar == "go":
+        defines: tuple[bytes, ...] = (b" ".join(text.split()),)
+    elif grammar == "python":
+        # Python lets one name be imported twice, which does harm only if it is from two modules.
+        defines = tuple(_IMPORTED_NAME.findall(text.partition(b" import ")[2].partition(b"#")[0].strip()))
+    else:
+        defines = tuple(set(_IMPORTED_NAME.findall(re.split(rb"[\"']", text)[0])) - {b"self", b"_", b"import"})
+    return Identity(module or None, defines, is_ordered=False, is_import=True)
 
 
 def _string(statement: Node, node: Node, grammar: str) -> Identity:
     if grammar == "python" and statement.type == "expression_statement":
         return Identity(b'"""', is_wording=True)
-    requirement = _REQUIREMENT.match(_text(node))
-    return Identity(re.sub(rb"[-_.]+", b"-", requirement[1].lower()) if requirement else None)
+    requirement = _REQUIREMENT.match(text_of(node))
+    return Identity(package(requirement[1]) if requirement else None)
 
 
 def _declared(node: Node) -> bytes:
@@ -96,35 +133,7 @@ def _declared(node: Node) -> bytes:
         inner = node.child_by_field_name("name") or node.child_by_field_name("declarator")
         inner = inner or next((child for child in node.named_children if child.type in _DECLARATORS), None)
         if not inner:
-            return _text(node.named_child(0)) if node.type in _DECLARATORS else b""
+            return text_of(node.named_child(0)) if node.type in (*_DECLARATORS, "enum_entry") else b""
         if not inner.type.endswith(("declarator", *_DECLARATORS)):
-            return _text(inner)
+            return text_of(inner)
         node = inner
-
-
-def _definition(node: Node, name: bytes, grammar: str) -> Identity:
-    if receiver := node.child_by_field_name("receiver"):
-        name = b".".join([*re.findall(rb"(\w+)(?:\[.*\])?\)", _text(receiver)), name])
-    signature = b""
-    if grammar in _WITH_OVERLOADS and node.type.startswith(("function", "method", "constructor")):
-        signature = _parameter_types(node, grammar)
-    elif accessor := re.match(rb"(?:static )?(?:[gs]et |static )", _text(node)):
-        signature = accessor[0]
-    is_ordered = bool(_KEEPS_ITS_ORDER.fullmatch(node.type)) and b"= require(" not in _text(node)[:200]
-    repeatable = name in (b"_", b"init") and grammar in ("go", "rust", "python")
-    return Identity(name, None if repeatable else name + b"\0" + signature, is_ordered)
-
-
-def _parameter_types(node: Node, grammar: str) -> bytes:
-    holder = node.child_by_field_name("declarator") or node
-    listed = next((child for child in holder.named_children if re.search("parameter(s|_list)$", child.type)), holder)
-    parameters = (child for child in listed.named_children if "parameter" in child.type)
-    # In Swift a parameter's label is part of the signature, and Kotlin's grammar has no field for the type.
-    types = (each.child_by_field_name("type") if grammar in ("java", "c_sharp") else each for each in parameters)
-    return b",".join(b"".join(_text(each).split()) for each in types)
-
-
-def _named_call(node: Node) -> bytes | None:
-    """A test or a route, such as `it("works", …)`, is known by its first argument."""
-    found = re.match(rb"""[\w.]+[( ]\s*(["'`]).{0,200}?\1(?=,| do\b)""", _text(node)[:300])
-    return found[0].replace(b"'", b'"') if found and node.type in ("call_expression", "call") else None

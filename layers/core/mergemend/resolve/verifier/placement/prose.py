@@ -8,15 +8,17 @@ from functools import cached_property
 from mergemend.resolve.verifier.placement.units import DEEPEST, SPACED_TOKEN, TOKEN, Unit
 from mergemend.text import lines
 
-_HASHES = re.compile(rb"#{1,6}(?=\s)")
+_HASHES = re.compile(rb"(?:#{1,6}|={1,6})(?=[ \t]++\S)")
 _RULER = re.compile(rb"""([=~^*+#"'-])\1{2,}""")
 _ITEM = re.compile(rb"(?:[-*+]|\d{1,9}[.)])\s")
 _STANDS_ALONE = re.compile(rb"[|<]|\[[^\]]*\]:|\.\. |:\w+:\s")
 _FENCE = re.compile(rb"```|~~~(?!~)")
-# How a changelog with no markup opens a release: a version or a date, or Debian's `package (version) suite;`.
-_PLAIN_RELEASE = re.compile(rb"(?i)\[?(?:version |release |v)?\d+[.-]\d|\[?unreleased\]?:?$|\S+ \(\d\S*\) \S+;")
-_VERSION_OR_DATE = re.compile(rb"\d\.[\dx]|\d{4}-\d\d")
+_VERSION_OR_DATE = re.compile(rb"\d\.[\dx]|\d{4}-\d\d|\bv\d")
 _NOT_YET = re.compile(rb"(?i)unreleased|upcoming|unpublished|\b(?:next|tbd|dev|development|master|main|head)\b|\.dev")
+_LINK_TARGET = re.compile(rb"\]\([^)]*+\)|<?https?:\S++")
+# A line by itself that is all bold, or ends in a colon, heads what follows in a changelog.
+_LOOKS_LIKE_A_HEADING = re.compile(rb"\*\*[^*]++\*\*:?|[^:]{1,60}:")
+_LONGEST_HEADING = 100
 _BELOW_HEADINGS = 100
 
 
@@ -34,7 +36,7 @@ class _Part:
 
 def is_released(heading: bytes) -> bool:
     """Whether a heading names a release that has been made, so that nothing new belongs under it."""
-    return bool(_VERSION_OR_DATE.search(heading)) and not _NOT_YET.search(heading)
+    return bool(_VERSION_OR_DATE.search(heading)) and not _NOT_YET.search(_LINK_TARGET.sub(b"", heading))
 
 
 def read(content: bytes, *, is_changelog: bool) -> Unit:
@@ -49,6 +51,7 @@ class _Nester:
         self.lines = all_lines
         self.is_changelog = is_changelog
         self.stack = [_Part(0, 0, 0, [])]
+        self.has_headings = any(re.match(rb"#{2,6} ", line) for line in all_lines)
         self.rulers = {b"=": 1}
 
     def nest(self) -> list[_Part]:
@@ -83,7 +86,14 @@ class _Nester:
             return None
         if n + 1 < len(self.lines) and _RULER.fullmatch(self.lines[n + 1].rstrip()):
             return self.rulers.setdefault(self.lines[n + 1][:1], len(self.rulers) + 1)
-        return 2 if self.is_changelog and _PLAIN_RELEASE.match(raw.rstrip()) else None
+        text = raw.strip()
+        if not self.is_changelog or len(text) > _LONGEST_HEADING or (n and self.lines[n - 1].strip()):
+            return None
+        # With no markup, a release is a line by itself that names one.
+        names_a_release = _VERSION_OR_DATE.search(text) or b"unreleased" in text.lower()
+        if names_a_release and not _STANDS_ALONE.match(text) and not text.endswith(b".") and not self.has_headings:
+            return 2
+        return _BELOW_HEADINGS - 1 if _LOOKS_LIKE_A_HEADING.fullmatch(text) else None
 
     def _open(self, n: int, depth: int, *, is_code: bool = False) -> None:
         while self.stack[-1].depth >= depth or len(self.stack) > DEEPEST:
@@ -105,12 +115,19 @@ class _PartUnit(Unit):
         self._part, self._lines = part, all_lines
         first = part.own[0]
         if part.depth < _BELOW_HEADINGS:
-            self.name = b" ".join(first.strip(b"#").split())
+            self.name = b" ".join(first.strip(b"#=").split())
             self.is_release = under_a_release or bool(_VERSION_OR_DATE.search(first) or _NOT_YET.search(first))
-            self.defines = self.name if self.is_release else None
+            self.defines = (self.name,) if self.is_release else ()
+        elif link := re.match(rb"\[[^\]]++\]:", first):
+            self.name, self.defines = link[0], (link[0],)
         # The steps of a numbered list have an order, and the entries of any other list have none.
         self.is_ordered = not first.startswith((b"- ", b"* ", b"+ ", b"[")) and not (self.name and under_a_release)
         self.is_wording = not part.is_code
+
+    @cached_property
+    def key(self) -> bytes:
+        """An item keeps its identity when its list is numbered anew."""
+        return re.sub(rb"^\d++[.)]", b"", super().key)
 
     @cached_property
     def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:

@@ -18,8 +18,11 @@ class Unit:
     # What makes it the same unit in another version, however much else has changed.
     name: bytes | None = None
     # What it defines, if two of that in one place would be a fault.
-    defines: bytes | None = None
+    defines: tuple[bytes, ...] = ()
+    # 1 if it changes the meaning of the siblings after it, as `private` or an unindented `if` does. -1 if it ends that.
+    opens = 0
     is_ordered = True  # Its position among its siblings has meaning.
+    is_step = False  # It is run, so its order with every other step has meaning.
     is_wording = False  # Added words leave the old ones standing, which added code may not.
     is_comment = False
     is_import = False
@@ -67,6 +70,11 @@ class Unit:
         if self.key != other.key or self.tokens != other.tokens or len(self.children) != len(other.children):
             return False
         return all(one.equals(two) for one, two in zip(self.children, other.children, strict=True))
+
+
+def package(name: bytes) -> bytes:
+    """A dependency's name, whichever way it is spelled."""
+    return re.sub(rb"[-_.]+", b"-", name.lower())
 
 
 def comment(text: bytes, line: int) -> Unit:
