@@ -35,10 +35,17 @@ TWICE = {
     "a.rs": ("{}fn a() {{}}\nfn b() {{}}\n{}", "use m::X;\n", "use m::X;\n"),
     "A.java": ("class A {{\n{}int a;\nint b;\n{}}}\n", "void f(int x) {}\n", "void f(int y) {}\n"),
     "a.rb": ("{}a\nb\n{}", "def f; end\n", "def f(x); end\n"),
+    "b.ts": ("enum A {{\n{} A,\n B,\n{}}}\n", " K = 1,\n", " K = 2,\n"),
+    "a.kt": ("{}val a = 1\nval b = 2\n{}", "fun k(a: Int) = 1\n", "fun k(b: Int) = 2\n"),
+    "requirements.txt": ("{}a\nb\n{}", "Foo_Bar==1\n", "foo-bar==2\n"),
+    "Cargo.lock": ('{}[[package]]\nname = "a"\n\n{}', *['[[package]]\nname = "k"\nversion = "1"\n\n'] * 2),
     "a.properties": ("{}a=1\nb=2\n{}", "k=1\n", "k=2\n"),
     "a.resx": ("<r>\n{} <a/>\n <b/>\n{}</r>\n", ' <data name="k"/>\n', ' <data name="k" v="2"/>\n'),
 }
 NOT_TWICE = {
+    "a.rs": ("{}fn a() {{}}\nfn b() {{}}\n{}", "#[cfg(unix)]\nfn k() {}\n", "#[cfg(windows)]\nfn k() {}\n"),
+    "a.ts": ("{}a();\nb();\n{}", "type K = 1;\n", "const K = 2;\n"),
+    "a.rb": ("class A\n{}a\nb\n{}end\n", "def k; end\n", "def self.k; end\n"),
     "A.java": ("class A {{\n{}int a;\nint b;\n{}}}\n", "void f(int x) {}\n", "void f(String x) {}\n"),
     "a.go": (
         "package a\n{}var a int\nvar b int\n{}",

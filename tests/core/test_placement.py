@@ -56,6 +56,19 @@ LOSES_THE_HEADS = {
     "a line, behind a new one": framed("a.py", "a()\n{}", "", "check()\n", "d()\n", "d()\nsomething_else = 1\n"),
     "the second of two equal lines": framed("a.py", "step()\n{}", "", "step()\n", "done()\n", "done()\n"),
     "one of two arguments": framed("a.js", "f({});\n", "a", "a, b, c", "z, a", "z, a, b"),
+    "a call's parentheses": framed("a.py", "{}\n", "x = u.admin", "x = u.admin()", *["x = r.u.admin"] * 2),
+    "punctuation in a string": framed("a.py", "{}\n", 'a.split(",")', 'a.split(";")', *['b.split(",")'] * 2),
+    "a method behind private": framed(
+        "a.rb",
+        "class A\n{}end\n",
+        "",
+        "  def a; end\n",
+        "  private\n  def b; end\n",
+        "  private\n  def b; end\n  def a; end\n",
+    ),
+    "an element in a comment": framed(
+        "a.xml", "<r>\n{}</r>\n", "", " <a/>\n", " <b/>\n", " <!--\n <a/>\n -->\n <b/>\n"
+    ),
     "an operator": framed("a.c", "int x = {};\n", "a < b", "a <= b", "a < c", "a < c"),
     "a swap": framed("a.py", "{}\n", "f(a, b)", "f(b, a)", "g(a, b)", "g(a, b)"),
     "a value that became part of another": framed("a.py", "x = {}\n", "1", "2", "2 * n", "2 * n"),
@@ -80,6 +93,15 @@ LOSES_THE_HEADS = {
     "a space in a selector": framed("a.css", "{} }}\n", ".a .b { top: 1", ".a.b { top: 1", *[".a .b { top: 2"] * 2),
 }
 LOSES_NOTHING = {
+    "two new branches": framed(
+        "a.js",
+        "if (a) {{ x(); }}{}\n",
+        "",
+        " else if (b) { y(); }",
+        " else if (c) { z(); }",
+        " else if (b) { y(); } else if (c) { z(); }",
+    ),
+    "a list numbered anew": framed("a.md", "1. a\n{}", "", "2. b\n", "2. c\n", "2. b\n3. c\n"),
     "both edits of one line": framed("a.py", "{}\n", "f(a)", "f(a, b)", "g(a)", "g(a, b)"),
     "a list that holds the other": framed("a.py", "x = [{}]\n", "a", "a, b", "a, b, c", "a, b, c"),
     "arguments that hold the others": framed("a.py", "f({})\n", "a", "a, b", "a, b, c", "a, b, c"),

@@ -40,6 +40,40 @@ DECLINED = {
     ),
     "an equal line in another section": framed("a.cfg", "[a]\nx = 1\n{}", "", "y = 2\n", "\n[b]\ny = 2\n"),
     "an equal line in another stage": framed("Dockerfile", "FROM a\n{}", "", "USER app\n", "FROM b\nUSER app\n"),
+    "an equal method behind private": framed(
+        "a.rb", "class A\n{}end\n", "", "  def b; end\n", "  private\n  def b; end\n"
+    ),
+    "an equal line behind return": framed("a.py", "def f():\n    a()\n{}", "", "    b()\n", "    return\n    b()\n"),
+    "an equal line in a condition": framed("Makefile", "A = 1\n{}", "", "B = 2\n", "ifdef C\nB = 2\nendif\n"),
+    "an equal entry under a bold line": framed("NEWS.md", "**Added**\n- a\n{}", "", "- b\n", "\n**Removed**\n- b\n"),
+    "a local that became a member": framed("a.py", "{}\n", "n = 1\nf()", "self.n = 1\nf()", "n = 1\nf(n)"),
+    "a renamed script": framed(
+        "package.json",
+        '{{\n  "{}"\n}}\n',
+        'build": "a",\n  "t": "b',
+        'make": "a",\n  "t": "b',
+        'build": "a",\n  "t": "npm run build',
+    ),
+    "a version and its suffix": framed(
+        "a.props",
+        "<a>\n{}</a>\n",
+        *(
+            f" <VersionPrefix>{v}.0.0</VersionPrefix>\n <VersionSuffix>beta.{s}</VersionSuffix>\n"
+            for v, s in ("11", "21", "12")
+        ),
+    ),
+    "an entry under a plain release": framed(
+        "CHANGES",
+        "{}\n\n",
+        *(f"{h}\n\n- a\n{e}" for h, e in (("Unreleased:", ""), ("Unreleased:", "- b\n"), ("Changes in 1.2:", "- c\n"))),
+    ),
+    "files that override one another": framed("a.yml", "include:\n  - a\n{}", "", "  - b\n", "  - c\n"),
+    "an unused module of a package": framed("a.py", "import a\n{}", "", "import app.signals\n", "import b\n"),
+    "an import under a directive": framed(
+        "a.ts", "// @ts-ignore\n{}f();\n", "", "import a from 'a';\n", "import b from 'b';\n"
+    ),
+    "front matter": framed("a.md", "---\n{}\n---\n", "a: 1\nb: 2", "a: 1 b: 2", "a: 1\nb: 3"),
+    "a blank line in a string with no grammar": framed("a.sql", "select '\n{}\n';\n", "a", "\na", "b"),
     "imports in two scopes": framed(
         "a.py", "if T:\n    import a\n{}", "", "    from m import b\n", "from m import c\n"
     ),
@@ -98,6 +132,22 @@ DECLINED = {
     },
 }
 SETTLED = {
+    "two numbers of a server": framed(
+        "a.yml",
+        "server:\n{}",
+        *(f"  port: {port}\n  timeout: {seconds}\n" for port, seconds in ("13", "23", "14", "24")),
+    ),
+    "two tools' versions": framed(
+        "Dockerfile", "{}", *(f"ARG A_VERSION={a}\nARG B_VERSION={b}\n" for a, b in ("13", "23", "14", "24"))
+    ),
+    "two new sections": framed(
+        "NEWS.md",
+        "## Next\n\n{}## 1.0\n",
+        "",
+        "### A\n\n- a\n\n",
+        "### B\n\n- b\n\n",
+        "### B\n\n- b\n\n### A\n\n- a\n\n",
+    ),
     "a YAML block's last line": framed("a.yml", "a: |\n  x{}\n", "\nb: 1", " \nb: 1", "\nb: 2", " \nb: 2"),
     "a re-wrapped call": framed("a.py", "f({})\n", "a, b", "\n    a, b\n", "a, c", "a, c"),
     "spaces around CSS's braces": framed("a.css", "{}\n", "a{top:0}", "a { top: 0 }", "a{top:1}", "a{top:1}"),
@@ -131,6 +181,14 @@ SETTLED = {
     ),
 }
 BY_UNION = {
+    "each statement's last line": framed(
+        "a.sql",
+        "begin;\n{}",
+        "",
+        "delete a\nwhere x;\n",
+        "delete b\nwhere x;\n",
+        "delete a\nwhere x;\ndelete b\nwhere x;\n",
+    ),
     "two steps": framed("routes.rb", "a(1)\n{}", "", "b(1)\n", "c(1)\n", "b(1)\nc(1)\n"),
     "a shared line, once": framed("list", "a\n{}", "", "both\nhead\n", "both\nbase\n", "both\nhead\nbase\n"),
     "a deleted line stays deleted": framed("list", "a\n{}", "old\n", "", "old\nnew\n", "new\n"),
@@ -227,6 +285,11 @@ def test_an_entry_that_the_base_picked_and_reworded_does_not_stand_twice(repo):
     repo.diverge({"NEWS.md": LOG.format("")}, picked | {"own": "x\n"}, picked)
     repo.commit("main", {"NEWS.md": (reworded := LOG.format("- Add the export to CSV files\n"))})
     assert repo.show(dry_run(repo)["commit"], "NEWS.md").decode() == reworded
+
+
+def test_yaml_that_nests_deeper_than_its_grammar_can_read_is_no_crash(repo):
+    deep = "- " * 300 + "x\n"
+    assert result(repo, "a.yml", f"{deep}- 1\n", f"{deep}- 2\n", f"{deep}- 3\n") is None
 
 
 @pytest.mark.parametrize("name", INPUTS)

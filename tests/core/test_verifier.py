@@ -127,6 +127,14 @@ def test_a_protected_path_takes_no_new_line(repo, path):
         ("a.swift", "let x = f({})\n", "let x = f(2, 3\n"),
         ("a.sh", "if a; then b {}; fi\n", "if a; then b 2;\n"),
         ("script", "#!/usr/bin/env bash\nif a; then b {}; fi\n", "#!/usr/bin/env bash\nif a; then b 2;\n"),
+        ("b.rb", "def f\n  {}\nend\n", "def f\n  2\nend\nend\n"),
+        ("b.sh", "if a; then\n  b {}\nfi\n", "if a; then\n  b 2\nfi\nfi\n"),
+        (
+            "b.cpp",
+            "class API A : B {{ Q_OBJECT slots: int x = {}; }};\n",
+            "class API A : B { Q_OBJECT slots: int x = 2;\n",
+        ),
+        ("a.scss", "a {{\n  top: {};\n  left: 0;\n}}\n", "a {\n  top: 2\n  left: 0;\n}\n"),
         ("a.css", "a {{ top: {}px }}\n", "a { top: 2px\n"),
     ],
 )

@@ -96,7 +96,7 @@ def members(parent: Node, is_container: Callable[[Node], bool]) -> Iterator[Node
 
 
 def first_error_line(root: Node) -> int | None:
-    """None if it parses. Kotlin's grammar misses a line break of its own in a class on one line, which is no error."""
+    """None if it parses. A grammar may miss a hidden token of its own, which is no error of the text."""
     pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()

@@ -1,11 +1,14 @@
-"""Whether a lockfile holds an entry for each package that its entries depend on."""
+"""Whether a lockfile holds one entry for each package that its entries depend on."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mergemend.source import data, paths
 from mergemend.text.lines import readable
+
+_PACKAGE_TABLE = re.compile(rb'(?m)^(\[\[package\]\]\r?\nname = "(.*)"\r?\n(?:\w.*\n)*+)')
 
 
 def newly_missing(path: bytes, before: Sequence[bytes], after: bytes) -> set[str]:
@@ -19,6 +22,12 @@ def newly_missing(path: bytes, before: Sequence[bytes], after: bytes) -> set[str
     except (AttributeError, KeyError, TypeError, IndexError, RecursionError):
         # It has another shape than the tool gives it, so nothing can be said about it.
         return set()
+
+
+def newly_doubled(before: Sequence[bytes], after: bytes) -> list[bytes]:
+    """The packages that stand twice, with the same version and source, in a lockfile that is a list of tables."""
+    merged, *earlier = (Counter(_PACKAGE_TABLE.findall(text)) for text in (after, *before))
+    return [entry[1] for entry, n in merged.items() if n > max(1, *(each[entry] for each in earlier))]
 
 
 def _load(suffix: bytes, content: bytes) -> Any:

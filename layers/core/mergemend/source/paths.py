@@ -64,7 +64,7 @@ _OTHER_LOCKFILES = re.compile(
     r"|lake-manifest\.json|atlas\.sum|verification-metadata\.xml|.*[.-]lock\.txt",
     re.DOTALL,
 )
-MARKUP = (".md", ".mdx", ".markdown", ".rst", ".adoc")
+MARKUP = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".rdoc")
 PROSE = (*MARKUP, ".txt", "")
 
 

@@ -79,6 +79,11 @@ def regression(path: bytes, before: Sequence[bytes], after: bytes) -> str | None
 def _tree_sitter(path: bytes, content: bytes) -> str | None:
     root = grammars.parse(path, content)
     line = grammars.first_error_line(root) if root else None
+    if line and grammars.language(path) == "kotlin" and b" }" in content:
+        # Kotlin's grammar cannot read a class on one line.
+        return (
+            _tree_sitter(path, re.sub(rb"(?<! ) ++\}", b"\n}", content)) and f"It no longer parses, near line {line}."
+        )
     return f"It no longer parses, near line {line}." if line else None
 
 

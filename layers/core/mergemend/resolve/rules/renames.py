@@ -47,14 +47,16 @@ class StaleNames:
         """The names that the text may define."""
         code = _COMMENT_LINE.sub(b"", text)
         if self.is_data:
-            return Counter(key or anchor for key, anchor in _KEY.findall(code))
+            return Counter(part for key, anchor in _KEY.findall(code) for part in (key or anchor).split(b"."))
         # The mark keeps the two readings of one word apart.
         found = [*_NAME.findall(code), *(b"=" + name for name in _WHOLE_NAME.findall(code))]
         return Counter(name for name in found if name.lstrip(b"=") not in _NEVER_DEFINED)
 
     def _uses(self, text: bytes) -> Counter[bytes]:
         if not self.is_data:
-            return self._names(text)
+            # `this.count` uses a member that is defined as plain `count`.
+            names = self._names(text)
+            return names + Counter({b"=" + name[2:]: n for name, n in names.items() if name.startswith(b"=.")})
         return Counter(_DATA_WORD.findall(_KEY.sub(b" ", _COMMENT_LINE.sub(b"", text))))
 
     def _replaced(self, old: bytes, new: bytes) -> set[bytes]:

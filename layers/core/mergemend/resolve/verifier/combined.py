@@ -60,6 +60,8 @@ def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: by
         yield "syntax", f"The two sides' changes do not conflict, but they break it. {problem}", None
         return
     if paths.is_lockfile(path):
+        if doubled := locked.newly_doubled([head, base], result):
+            yield "duplicate", f"It holds {excerpt(doubled[0])} twice. Regenerate it.", None
         if gone := sorted(locked.newly_missing(path, [head, base], result)):
             more = f" and {count(len(gone) - 1, 'other')}" if len(gone) > 1 else ""
             yield (

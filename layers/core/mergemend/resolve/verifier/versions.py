@@ -15,8 +15,19 @@ _PARTS = {
     *(b"major", b"maj", b"minor", b"micro", b"patch", b"patchlevel", b"sublevel", b"tiny", b"teeny", b"bugfix"),
     *(b"tweak", b"prerelease", b"extraversion", b"releaselevel"),
 }
-_MAYBE_PARTS = {b"build", b"revision", b"release", b"serial", b"code", b"suffix", b"qualifier", b"pre", b"epoch"}
-_VERSION = {b"version", b"ver"}
+_MAYBE_PARTS = {
+    b"build",
+    b"revision",
+    b"release",
+    b"serial",
+    b"code",
+    b"suffix",
+    b"qualifier",
+    b"pre",
+    b"epoch",
+    b"pkgrel",
+}
+_VERSION = {b"version", b"ver", b"pkgver"}
 _SAY_NOTHING = {b"number", b"num", b"no", b"level", b"name", b"prefix", b"string", b"str", b"int", b"u", b"uint"}
 _WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _VALUE = rb"""(?:-?v?\d[\w.+%{?}-]*?(?:, ?\d+)*+|-?(?:dev|alpha|beta|rc|pre|final|snapshot|candidate)[\w.-]*+)"""

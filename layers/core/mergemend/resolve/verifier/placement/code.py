@@ -24,7 +24,7 @@ _SEE_THROUGH = ("statement_list", "statements", "enum_body_declarations")
 _BRACKETS = {"{": "}", "[": "]"}
 # These are units wherever the grammar gives them no particular role.
 _STATEMENT = re.compile(
-    r".*_(statement|definition|declaration|item|spec)|declaration|pair|command|pipeline"
+    r".*_(statement|definition|declaration|item|spec)|declaration|pair|method_elem|command|pipeline"
     r"|preproc_(include|def|function_def|call|if|ifdef)"
 )
 _QUOTED = re.compile(
@@ -194,7 +194,9 @@ class _Statement(Unit):
         members: list[Node] = []
         is_table = node.type in ("table", "table_array_element")
         for n, child in enumerate(node.children):
-            is_member = _is_statement(child.type) and not node.field_name_for_child(n)
+            # The branches of an `else if` chain are siblings, although the grammar nests them.
+            is_a_branch = node.type == "else_clause" and child.type == "if_statement"
+            is_member = _is_statement(child.type) and not node.field_name_for_child(n) and not is_a_branch
             if is_member or (_is_comment(child) and (members or is_table)):
                 members.append(child)
             else:

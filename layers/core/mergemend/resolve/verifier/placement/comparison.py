@@ -183,14 +183,10 @@ class Comparison:
                 yield Difference("moved", siblings.side[n].title, parent.place, siblings.result[found[n]].line)
 
     def _under_another_heading(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
-        """A new unit that the result has behind the other side's new `private`, `return` or unindented `if`."""
+        """A new unit that the result has behind a `private`, a `return` or an unindented `if` that the side has not."""
         found = siblings.side_to_result
         own = set(found.values())
-        opened = [
-            siblings.result[at].opens if at in siblings.added_by_the_other and at not in own else 0
-            for at in range(len(siblings.result))
-        ]
-        depth = [0, *accumulate(opened)]
+        depth = [0, *accumulate(0 if at in own else unit.opens for at, unit in enumerate(siblings.result))]
         previous = 0
         for n, at in sorted(found.items()):
             if n not in siblings.origin and depth[at] > depth[previous] and not siblings.side[n].is_comment:

@@ -21,13 +21,13 @@ _CLOSER = re.compile(rb"[})\]]|</")
 _CLOSING_WORD = re.compile(rb"(?:end|fi|done|esac|endif)\b(?! *[=:(])")
 _COMMENT = re.compile(rb"#(?![\[!a-z])|//|/\*.*\*/|\* |<!--.*-->|; |-- ")
 _ANNOTATION = re.compile(rb"@[A-Za-z][\w.]*(?:\(.*\))?$|#\[")
-_SETTING = re.compile(rb"(?:export )?([\w.-]+) ?[=:]")
+_SETTING = re.compile(rb'(?:export )?([\w.-]++|"[^"]*+") ?[=:]')
 _XML_KEY = re.compile(rb"""<([\w:]+) (?:[\w:]+:)?(?:name|key|id|Key|Include)=["']([^"']*)""")
 _REQUIREMENT = re.compile(rb"([A-Za-z][\w.-]*+)(?:\[.*\])? ?(?:[=<>~!][^;]*+)?$")
 _BLOCK_NAME = re.compile(
     rb"""(?:message|enum|service|resource|variable|output|module) [\w" .-]++(?=\{)|<key>.*</key>"""
 )
-_WITH_SETTINGS = (".properties", ".ini", ".cfg", ".env", ".editorconfig")
+_WITH_SETTINGS = (".properties", ".ini", ".cfg", ".env", ".editorconfig", ".strings")
 
 
 @dataclass(slots=True)
@@ -82,7 +82,7 @@ class _Reader:
     def __init__(self, path: bytes, content: bytes) -> None:
         self.lines = lines.split(content.removeprefix(lines.BOM))
         self.is_xml = syntax.is_xml(path, content)
-        self.is_wording = paths.suffix(path) == ".txt" and not paths.is_manifest(path)
+        self.is_wording = paths.suffix(path) == ".txt" and paths.is_a_list(path) and not paths.is_manifest(path)
         self.has_settings = paths.suffix(path) in _WITH_SETTINGS or paths.name(path).startswith(".env")
         self.has_requirements = paths.is_manifest(path) and paths.suffix(path) in (".txt", ".in")
         self.is_a_set = paths.is_author_list(path) or paths.is_manifest(path)
