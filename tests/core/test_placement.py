@@ -2,7 +2,7 @@
 
 import pytest
 from support.cli import audit, dry_run
-from support.repos import BY_RULES, RULES_RESULT, numbered, one_file
+from support.repos import BY_RULES, RULES_RESULT, framed, numbered, one_file
 
 from mergemend.resolve import rules
 from mergemend.resolve.draft import Dropped
@@ -11,10 +11,6 @@ from mergemend.resolve.rules.subject import Settlement
 from mergemend.resolve.verifier import placement
 
 LOG = "# Log\n\n## Unreleased\n\n{}## 1.0.0\n\n- first\n"
-
-
-def framed(path, frame, *parts):
-    return (path, *(frame.format(part) for part in parts))
 
 
 # Each is a path, the ancestor, the head, the base and a result.

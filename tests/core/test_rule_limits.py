@@ -3,17 +3,13 @@
 import pytest
 from support.cli import dry_run
 from support.growth import INPUTS
-from support.repos import numbered, one_file
+from support.repos import framed, numbered, one_file
 
 from mergemend.resolve.verifier import placement
 
 LOG = "# Log\n\n## Unreleased\n\n{}- old\n\n## 1.0.0\n\n- first\n"
 GO = 'package a\n\nimport (\n\t"fmt"\n{})\n'
 UNION = {".gitattributes": "* merge=union\n"}
-
-
-def framed(path, frame, *parts):
-    return (path, *(frame.format(part) for part in parts))
 
 
 DECLINED = {

@@ -2,15 +2,11 @@
 
 import pytest
 from support.cli import dry_run
-from support.repos import BY_RULES, numbered, one_file
+from support.repos import BY_RULES, framed, numbered, one_file
 
 LOG = "# Changes\n\n## Unreleased\n\n{}- old\n\n## 1.0.0\n\n- first\n"
 DEPENDS = '{{\n  "dependencies": {{\n    "left": "{}"\n  }}\n}}\n'
 GO = 'package a\n\nimport (\n\t"fmt"\n{}\t"time"\n)\n'
-
-
-def framed(path, frame, *parts):
-    return (path, *(None if part is None else frame.format(part) for part in parts))
 
 
 SETTLED = {

@@ -42,6 +42,11 @@ def one_file(path, ancestor, head, base):
     return {path: ancestor}, {path: head}, {path: base}
 
 
+def framed(path, frame, *parts):
+    """The path, and the frame filled with each part in turn."""
+    return (path, *(frame.format(part) for part in parts))
+
+
 BY_RULES = one_file(
     "app.py", "import os\n\nos.sep\n", "import os\nimport re\n\nos.sep\n", "import os\nimport sys\n\nos.sep\n"
 )

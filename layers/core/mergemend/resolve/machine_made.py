@@ -13,7 +13,7 @@ from mergemend.source import paths, patterns
 from mergemend.text.lines import readable
 
 _GENERATED_NAME = re.compile(r"(.*/)?(dist/.*\.(c?m?js|css|map)|.*\.min\.(js|css)|.*\.(c?m?js|css)\.map)", re.DOTALL)
-_SAYS_IT_IS_LOCKED = re.compile(rb"generated|julia_version|manifest_format|\[\[deps\.")
+_JULIA_LOCKFILE = re.compile(rb"(?:Julia)?Manifest(?:-v[\d.]+)?\.toml")
 _HASHED_REQUIREMENT = re.compile(rb"(?m)^(?:[ \t]*|[\w.\[\],-]+==.* )--hash=sha\d+:")
 _GENERATED_HEADER = re.compile(
     rb"(?mi)^[^\w\n]*(?:@generated\b|code generated .*do not edit"
@@ -40,10 +40,9 @@ def classify(merge: Merge, conflict: Conflict, settings: Settings) -> MachineMad
     if paths.is_lockfile(path):
         return MachineMade(True, paths.LOCKFILES.get(paths.name(path)))
     trusted = trees.content(merge.repository, sides.base or sides.ancestor)
-    # Julia's and Gleam's lockfiles have a name that many other files have too.
-    if re.fullmatch(r"(julia)?manifest(-v[\d.]+)?\.toml", paths.name(path)) and _SAYS_IT_IS_LOCKED.search(
-        trusted[:300]
-    ):
+    # Gleam's lockfile has a name that many other files have too, and Julia's differs from those by its capital.
+    is_gleams = paths.name(path) == "manifest.toml" and b"generated" in trusted[:300]
+    if is_gleams or _JULIA_LOCKFILE.fullmatch(posixpath.basename(path)):
         return MachineMade(True)
     if paths.suffix(path) == ".txt" and _HASHED_REQUIREMENT.search(trusted):
         tool = "uv pip compile" if b"uv pip compile" in trusted[:1000] else "pip-compile"

@@ -46,9 +46,8 @@ def settle(subject: Subject) -> Settlement:
         if name == "poetry.lock" and ancestor.startswith(b"content-hash"):
             line = _poetry_line(subject, head, base)
             why = "`content-hash`, for that of the merged `pyproject.toml`"
-            rehashed.extend(
-                [Replacement("head", head, line, why), Replacement("base", base, line, why)] if line else []
-            )
+            if line:
+                rehashed.extend([Replacement("head", head, line, why), Replacement("base", base, line, why)])
             return line
         # The project's own version. Those of its packages were compared before the merge.
         own_version = kind == ".json" and ancestor.lstrip().startswith(b'"version"') and subject.settings.rules.version

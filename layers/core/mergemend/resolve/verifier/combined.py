@@ -40,17 +40,26 @@ def check(merge: Merge, tree: str) -> list[Finding]:
         entries = [*(entry_in(side, path) for side in SIDES), trees.leaf(repository, tree, path)]
         if not all(entries[1:]) or entries[3] in entries[1:3]:
             continue
-        present = [entry for entry in entries if entry]
-        if all(
-            e.is_file and repository.size(e.oid) <= limits.FILE_BYTES and not opaque_kind(repository, e)
-            for e in present
-        ):
+        if all(_is_text(merge, entry) for entry in entries if entry):
             problems = _problems(path, *(trees.content(repository, entry) for entry in entries))
             found += [Finding(name, lines.readable(path), detail, line) for name, detail, line in problems]
     if (unchecked := len(merge.merged_paths) - limits.MERGED_FILES_CHECKED) > 0:
         detail = f"Both sides changed more than {limits.MERGED_FILES_CHECKED} files, and {unchecked:,} were not read."
         return [*found[:_MOST], Finding("unchecked", "", detail)]
     return found[:_MOST]
+
+
+def _is_text(merge: Merge, entry: trees.Entry) -> bool:
+    repository = merge.repository
+    return entry.is_file and repository.size(entry.oid) <= limits.FILE_BYTES and not opaque_kind(repository, entry)
+
+
+def _in_a_lockfile(path: bytes, sides: list[bytes], result: bytes) -> Iterator[_Problem]:
+    if doubled := locked.newly_doubled(sides, result):
+        yield "duplicate", f"It holds {excerpt(doubled[0])} twice. Regenerate it.", None
+    if gone := sorted(locked.newly_missing(path, sides, result)):
+        named = code(gone[0][:100]) + (f" and {count(len(gone) - 1, 'other')}" if len(gone) > 1 else "")
+        yield "missing_entry", f"It refers to {named}, which it no longer holds. Regenerate it.", None
 
 
 def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes) -> Iterator[_Problem]:
@@ -60,15 +69,7 @@ def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: by
         yield "syntax", f"The two sides' changes do not conflict, but they break it. {problem}", None
         return
     if paths.is_lockfile(path):
-        if doubled := locked.newly_doubled([head, base], result):
-            yield "duplicate", f"It holds {excerpt(doubled[0])} twice. Regenerate it.", None
-        if gone := sorted(locked.newly_missing(path, [head, base], result)):
-            more = f" and {count(len(gone) - 1, 'other')}" if len(gone) > 1 else ""
-            yield (
-                "missing_entry",
-                f"It refers to {code(gone[0][:100])}{more}, which it no longer holds. Regenerate it.",
-                None,
-            )
+        yield from _in_a_lockfile(path, [head, base], result)
         return
     if line := versions.mixed(path, head, base, result):
         yield "mixed_version", "It has a version made of parts of the two sides' versions.", line
