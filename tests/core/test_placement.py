@@ -65,6 +65,21 @@ LOSES_THE_HEADS = {
     "an element in a comment": framed(
         "a.xml", "<r>\n{}</r>\n", "", " <a/>\n", " <b/>\n", " <!--\n <a/>\n -->\n <b/>\n"
     ),
+    "a key in the next item, above a comment": framed(
+        "a.yml",
+        "- name: a\n  run: x y z\n{}\n# One two three four.\n- last\n",
+        "",
+        "  if: b\n",
+        *["- name: c\n  run: x y z\n  if: b\n"] * 2,
+    ),
+    "an entry under a release with a dated line": framed(
+        "CHANGES.rst",
+        "{}",
+        *(
+            f"{h}\n----------\n\nReleased 2026-01-01\n\n{e}- a\n"
+            for h, e in (("Unreleased", ""), ("Unreleased", "- b\n"), ("1.1", "- c\n"), ("1.1", "- b\n- c\n"))
+        ),
+    ),
     "an operator": framed("a.c", "int x = {};\n", "a < b", "a <= b", "a < c", "a < c"),
     "a swap": framed("a.py", "{}\n", "f(a, b)", "f(b, a)", "g(a, b)", "g(a, b)"),
     "a value that became part of another": framed("a.py", "x = {}\n", "1", "2", "2 * n", "2 * n"),

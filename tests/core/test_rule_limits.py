@@ -276,6 +276,13 @@ def test_the_squash_rule_names_what_the_base_has_changed_since(repo):
     assert "`retry three times at most`" in ran["notices"][0]["detail"]
 
 
+def test_a_refined_change_does_not_supersede_a_deletion_beside_it(repo):
+    old, new = "a {\n  top: 0;\n}\n", "b.one.two {\n  color: red;\n}\n\n"
+    repo.diverge({"a.css": old}, {"a.css": new + old, "own": "x\n"}, {"a.css": new.rstrip() + "\n"})
+    repo.commit("pr", {"a.css": new.replace("two", "three") + old})
+    assert dry_run(repo)["outcome"] == "unresolved"
+
+
 def test_an_entry_that_the_base_picked_and_reworded_does_not_stand_twice(repo):
     picked = {"NEWS.md": LOG.format("- Add the export to CSV\n")}
     repo.diverge({"NEWS.md": LOG.format("")}, picked | {"own": "x\n"}, picked)

@@ -19,7 +19,8 @@ _VERBATIM = re.compile(r".*(string|heredoc_body|text_block).*")
 _BINDER = re.compile(r".*(parameters?|declarator|assignment|let_declaration|function_(definition|declaration|item))")
 _AFTER_A_UNIT = re.compile(rb"\s*[,;]?\s*((//|#).*)?\s*")
 
-_FENCES = {"prose": r"```|~~~", "toml": r'"""' + r"|'''"}
+# A longer run of tildes underlines a heading in reStructuredText.
+_FENCES = {"prose": r"```|(?<!~)~~~(?!~)", "toml": r'"""' + r"|'''"}
 _CLOSER = re.compile(r"\s*([\]}]|</)")
 _UNDERLINE = re.compile(r"([=~^-])\1{2,}\s*")
 _LIST_WITH_AN_ORDER = re.compile(r"args|commands?|steps|script|plugins|paths?|hooks")

@@ -124,7 +124,7 @@ def _entries(side: list[bytes]) -> list[bytes] | None:
             continue
         if entries and _continues(entries[-1][0], line, read, after_a_blank=bool(blanks)):
             entries[-1] += [*blanks, line]
-        elif read.is_heading or BULLET.match(line) or _LINK.match(line) or under_own_heading:
+        elif (read.is_heading and not read.is_guessed) or BULLET.match(line) or _LINK.match(line) or under_own_heading:
             entries += [*([blank] for blank in blanks), [line]]
         else:
             return None

@@ -77,6 +77,8 @@ def _in_the_same_place(path: bytes, before: bytes, text: bytes, after: bytes) ->
         return paths.is_a_list(path) and not any(b":" in line or line.startswith(b"[") for line in earlier)
     if paths.suffix(path) == ".toml" and _IS_A_HEADING.search(before) and not own[0].startswith(b"["):
         return False
+    if any(lines.indentation(line) < depth for line in earlier):
+        return False  # The lines may be inside a block that only the larger side has.
     is_closed = before.count(b"#endif") >= before.count(b"#if") > 0
     return is_closed or not any(
         _CHANGES_WHAT_FOLLOWS.match(line) for line in earlier if lines.indentation(line) <= depth

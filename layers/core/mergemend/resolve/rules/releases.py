@@ -14,7 +14,8 @@ _BARE_RELEASE = re.compile(rb"(?i)\[?(?:version |v)?\d+\.\d+(?!.*\]:)|\d{4}[.-]\
 # A line that is no entry, no link and no sentence.
 _MAY_BE_A_TITLE = re.compile(rb"(?![\s\[]|\.\. ).{0,100}[^.\s]\s*+")
 _UNRELEASED = re.compile(rb"(?i)unreleased|upcoming|unpublished|\bnext\b")
-_BELOW_ANY_HEADING = 9
+# A plain line that may be a heading gets a level below all those that markup gives.
+_GUESSED = 20
 _DEEPEST = 20
 
 
@@ -22,6 +23,7 @@ class Line(NamedTuple):
     text: bytes
     under: tuple[bytes, ...]  # the headings above it, and the entries that it is a part of
     is_heading: bool
+    is_guessed: bool  # It has no markup, and may be a mere paragraph.
     in_code: bool
 
 
@@ -38,7 +40,9 @@ def outline(text: bytes) -> Iterator[Line]:
             headings = {depth: title for depth, title in headings.items() if depth < level} | {level: line.strip()}
         if line.strip() and not in_code:
             entries = {depth: entry for depth, entry in entries.items() if depth < lines.indentation(line)}
-        yield Line(line.strip(), (*headings.values(), *entries.values()), bool(level), in_code)
+        yield Line(
+            line.strip(), (*headings.values(), *entries.values()), bool(level), (level or 0) >= _GUESSED, in_code
+        )
         if BULLET.match(line) and not in_code and len(entries) < _DEEPEST:
             entries[lines.indentation(line)] = line.strip()
         in_code ^= bool(FENCE.fullmatch(line))
@@ -54,8 +58,8 @@ def _level(previous: bytes, line: bytes, following: bytes, underlines: dict[byte
     if previous.strip() or BULLET.match(line) or not _MAY_BE_A_TITLE.fullmatch(line):
         return None
     if _RELEASE.search(line) or b"unreleased" in line.lower():
-        return 2
-    return _BELOW_ANY_HEADING if line.startswith(b"**") or line.rstrip().endswith(b":") else None
+        return _GUESSED
+    return _GUESSED + 1 if line.startswith(b"**") or line.rstrip().endswith(b":") else None
 
 
 def titles(text: bytes) -> list[bytes]:

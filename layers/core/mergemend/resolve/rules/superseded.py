@@ -4,6 +4,8 @@ This is what a cherry-pick, or a branch that was rebased and then merged with it
 """
 
 import re
+from collections import Counter
+from functools import cache
 
 from mergemend.git.hunks import Hunk, Side
 from mergemend.resolve.draft import Dropped
@@ -18,13 +20,21 @@ _MOST_HUNKS = 100
 def settle(subject: Subject) -> Settlement:
     clean = subject.regions.clean
 
+    @cache
+    def counted(text: bytes) -> Counter[bytes]:
+        return Counter(lines.meaningful(text))
+
     def once_had(n: int, hunk: Hunk, newer: Side, older: Side) -> bool:
         # With a line on each side, so that the same text elsewhere in the file does not count.
         placed = b"".join([*lines.split(clean[n])[-1:], hunk.side(older), *lines.split(clean[n + 1])[:1]])
         if not _builds_on(hunk, newer, older):
             return False
         elsewhere = max(_count(placed, subject.whole(side)) for side in ("ancestor", newer))
-        return any(_count(placed, text) > elsewhere for text in subject.earlier_versions(newer))
+        having_it = (text for text in subject.earlier_versions(newer) if _count(placed, text) > elsewhere)
+        # The change is also what it took out, and a diff can show a deletion nearby as part of it.
+        taken_out = Counter(lines.meaningful(hunk.ancestor)) - Counter(lines.meaningful(hunk.side(older)))
+        before = counted(subject.whole("ancestor"))
+        return any(all(counted(text)[line] < before[line] for line in taken_out) for text in having_it)
 
     newer_in: dict[int, tuple[Side, Side]] = {}
     if not subject.has_ancestor:

@@ -9,7 +9,7 @@ from mergemend.git.hunks import Hunk
 from mergemend.resolve.rules import releases
 from mergemend.resolve.rules.subject import Settlement, Subject
 from mergemend.resolve.rules.weave import weave
-from mergemend.source import grammars, paths
+from mergemend.source import grammars, paths, syntax
 from mergemend.text import diff, lines
 
 _Lines = Sequence[bytes]
@@ -24,7 +24,8 @@ def as_git_does(subject: Subject) -> Settlement:
     old = {line.strip() for line in lines.split(subject.whole("ancestor"))} - {b""}
     is_a_set = all(_has_no_records(subject.whole(side)) for side in ("head", "base"))
     # In these, the check can tell whether each record is still whole.
-    has_structure = grammars.grammar(subject.path, b"") or paths.suffix(subject.path) in paths.MARKUP
+    is_markup = paths.suffix(subject.path) in paths.MARKUP or syntax.is_xml(subject.path, subject.whole("base"))
+    has_structure = is_markup or grammars.grammar(subject.path, b"")
     is_by_line = has_structure or paths.is_a_list(subject.path) or paths.is_changelog(subject.path)
 
     def join(first: _Lines, second: _Lines) -> _Lines:

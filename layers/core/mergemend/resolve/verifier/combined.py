@@ -106,6 +106,6 @@ def _entries(units: Sequence[Unit], release: bytes) -> Iterator[tuple[bytes, byt
         if not unit.name:
             yield release, unit.key, unit
         elif unit.is_release and (not release or prose.is_released(unit.name)):
-            yield from _entries(unit.children, unit.name)
+            yield from _entries(unit.children, (release + b" " + unit.name).strip())
         else:
             yield from _entries(unit.children, release)

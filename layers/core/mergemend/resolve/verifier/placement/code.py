@@ -47,6 +47,15 @@ class _File:
     def text(self, node: Node) -> bytes:
         return self.content[node.start_byte : node.end_byte]
 
+    def split(self, start: int, end: int) -> tuple[bytes, bytes]:
+        """Some text, and apart from it the comments at its end, which a grammar with no closing bracket adds to it."""
+        stop = end
+        while self.grammar in ("yaml", "toml", "python") and (last := self.content.rfind(b"\n", start, stop)) >= 0:
+            if self.content[last:stop].strip()[:1] not in (b"", b"#"):
+                break
+            stop = last
+        return self.content[start:stop], self.content[stop:end]
+
     def starts_its_line(self, node: Node) -> bool:
         column = node.start_point[1]
         return column < 400 and not self.content[node.start_byte - column : node.start_byte].strip()
@@ -135,7 +144,8 @@ def _is_quoted(kind: str) -> bool:
 class _Statement(Unit):
     def __init__(self, file: _File, node: Node, attached: list[Node], depth: int, owner: str = "") -> None:
         """`owner` is the kind of the node whose list it is in."""
-        super().__init__(file.text(node), node.start_point[0] + 1, b"\n".join(map(file.text, attached)))
+        body, below = file.split(node.start_byte, node.end_byte)
+        super().__init__(body, node.start_point[0] + 1, b"\n".join([*map(file.text, attached), below]))
         self._file, self._node, self._attached, self._depth, self._owner = file, node, attached, depth, owner
 
     @cached_property
@@ -238,8 +248,8 @@ class _Block(Unit):
 
     def __init__(self, file: _File, node: Node, members: list[Node], lead: bytes, depth: int, owner: str) -> None:
         above = file.above(members[0]) if members else []
-        body = file.content[members[0].start_byte : members[-1].end_byte] if members else b""
-        super().__init__(body, node.start_point[0] + 1, b"\n".join(map(file.text, above)))
+        body, below = file.split(members[0].start_byte, members[-1].end_byte) if members else (b"", b"")
+        super().__init__(body, node.start_point[0] + 1, b"\n".join([*map(file.text, above), below]))
         self.name = node.type.encode() + b" " + lead
         self._file, self._node, self._nodes, self._depth, self._owner = file, node, members, depth, owner
 

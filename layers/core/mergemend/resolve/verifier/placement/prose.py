@@ -51,7 +51,6 @@ class _Nester:
         self.lines = all_lines
         self.is_changelog = is_changelog
         self.stack = [_Part(0, 0, 0, [])]
-        self.has_headings = any(re.match(rb"#{2,6} ", line) for line in all_lines)
         self.rulers = {b"=": 1}
 
     def nest(self) -> list[_Part]:
@@ -89,10 +88,10 @@ class _Nester:
         text = raw.strip()
         if not self.is_changelog or len(text) > _LONGEST_HEADING or (n and self.lines[n - 1].strip()):
             return None
-        # With no markup, a release is a line by itself that names one.
+        # With no markup, a release is a line by itself that names one. It stays under any heading that has markup.
         names_a_release = _VERSION_OR_DATE.search(text) or b"unreleased" in text.lower()
-        if names_a_release and not _STANDS_ALONE.match(text) and not text.endswith(b".") and not self.has_headings:
-            return 2
+        if names_a_release and not _STANDS_ALONE.match(text) and not text.endswith(b"."):
+            return _BELOW_HEADINGS - 2
         return _BELOW_HEADINGS - 1 if _LOOKS_LIKE_A_HEADING.fullmatch(text) else None
 
     def _open(self, n: int, depth: int, *, is_code: bool = False) -> None:

@@ -82,9 +82,11 @@ class Siblings:
 
         wanted = [n for n in range(len(self.side)) if not (n in self.unchanged and self.was_taken_away(n))]
         # Where only the other side changed a unit, an equal one in the result is some other unit.
+        of_the_side = {unit.key for unit in self.side}
         for n in self.unchanged.intersection(wanted):
-            if self.other[self.ancestor_to_other[self.origin[n]]].key != self.side[n].key:
-                claim(n, self.through_the_other(self.origin[n]))
+            at = self.through_the_other(self.origin[n])
+            if at is not None and self.result[at].key not in of_the_side:
+                claim(n, at)
         for n in wanted:
             if n in direct and self.result[direct[n]].key == self.side[n].key:
                 claim(n, direct[n])
