@@ -80,6 +80,12 @@ LOSES_THE_HEADS = {
             for h, e in (("Unreleased", ""), ("Unreleased", "- b\n"), ("1.1", "- c\n"), ("1.1", "- b\n- c\n"))
         ),
     ),
+    "a deletion in an argument that the base moved": (
+        "a.py",
+        "f(\n    g(\n        risky,\n    ),\n)\nh(\n)\n",
+        "f(\n    g(\n    ),\n)\nh(\n)\n",
+        *["f(\n)\nh(\n    g(\n        risky,\n    ),\n)\n"] * 2,
+    ),
     "an operator": framed("a.c", "int x = {};\n", "a < b", "a <= b", "a < c", "a < c"),
     "a swap": framed("a.py", "{}\n", "f(a, b)", "f(b, a)", "g(a, b)", "g(a, b)"),
     "a value that became part of another": framed("a.py", "x = {}\n", "1", "2", "2 * n", "2 * n"),

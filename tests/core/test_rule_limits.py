@@ -70,6 +70,13 @@ DECLINED = {
     ),
     "front matter": framed("a.md", "---\n{}\n---\n", "a: 1\nb: 2", "a: 1 b: 2", "a: 1\nb: 3"),
     "a blank line in a string with no grammar": framed("a.sql", "select '\n{}\n';\n", "a", "\na", "b"),
+    "a new key beside one that left its parent": framed(
+        "a.yml", "a:\n  b: 1\n{}", "  c: 2\n", "c: 2\n", "  c: 2\n  d: 3\n"
+    ),
+    "a line indented within a block that was indented": framed(
+        "a.txt", "{}", "a\nb\nc\n", "  a\n  b\n  c\n", "a\n  b\nc\n"
+    ),
+    "a deletion in what the other side moved": ("a.txt", "a\nb\nc\nx\ny\nz\n", "a\nc\nx\ny\nz\n", "x\ny\nz\na\nb\nc\n"),
     "imports in two scopes": framed(
         "a.py", "if T:\n    import a\n{}", "", "    from m import b\n", "from m import c\n"
     ),
@@ -205,7 +212,7 @@ BY_UNION = {
     ),
     "the newer release on top": framed(
         "NEWS.md",
-        "{}## 1.0\n\n- a\n",
+        "{}## 1.0.0-next.2\n\n- a\n\n## 1.0.0-next.1\n",
         "",
         "## 1.1\n\n- b\n\n",
         "## 2.0\n\n- c\n\n",

@@ -16,6 +16,7 @@ from mergemend.git.repository import Repository
 
 Side = Literal["ancestor", "head", "base"]
 SIDES: tuple[Side, ...] = ("ancestor", "head", "base")
+BOTH_WAYS: tuple[tuple[Side, Side], ...] = (("head", "base"), ("base", "head"))
 Blobs = tuple[bytes | None, bytes, bytes]
 
 

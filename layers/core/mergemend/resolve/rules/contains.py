@@ -6,9 +6,12 @@ contain the other, and neither does one that has an equal line on another defini
 
 import re
 from bisect import bisect_right
+from collections import Counter
+from functools import cache
 
-from mergemend.git.hunks import Hunk
+from mergemend.git.hunks import BOTH_WAYS, Hunk, Side
 from mergemend.resolve.rules.subject import Settlement, Subject
+from mergemend.resolve.rules.weave import reindented
 from mergemend.source import grammars, paths
 from mergemend.text import diff, lines
 from mergemend.text.lines import meaningful
@@ -24,14 +27,26 @@ _BULLET = re.compile(rb"\s*+[-*+] ")
 
 
 def settle(subject: Subject) -> Settlement:
+    @cache
+    def gone_from(side: Side) -> Counter[bytes]:
+        return Counter(meaningful(subject.whole("ancestor"))) - Counter(meaningful(subject.whole(side)))
+
     def larger(hunk: Hunk) -> bytes | None:
-        pairs = (hunk.head, hunk.base), (hunk.base, hunk.head)
-        return next((large for large, small in pairs if _contains(subject.path, hunk.ancestor, large, small)), None)
+        for large, small in BOTH_WAYS:
+            if _contains(subject.path, hunk.ancestor, hunk.side(large), hunk.side(small)):
+                deleted = Counter(meaningful(hunk.ancestor)) - Counter(meaningful(hunk.side(small)))
+                # Lines that the larger side took to another place are not deleted by it.
+                if not deleted or any(line in gone_from(large) for line in deleted):
+                    return hunk.side(large)
+        return None
 
     return Settlement(subject.without_repeats(subject.each(larger)))
 
 
 def _contains(path: bytes, ancestor: bytes, large: bytes, small: bytes) -> bool:
+    # A line that was indented by itself is another change than one that was indented with its block.
+    if reindented(ancestor, small) and meaningful(small) == meaningful(ancestor):
+        return False
     old, big, little = map(lines.split, (ancestor, large, small))
     wider = diff.edits(old, big)
     starts = [edit.start for edit in wider]

@@ -16,12 +16,17 @@ from mergemend.resolve.rules.agreement import Agreement
 from mergemend.resolve.rules.ordering import Clash
 from mergemend.resolve.rules.outline import Block
 from mergemend.resolve.rules.subject import Settlement, Subject
+from mergemend.resolve.rules.weave import reindented
 from mergemend.source import data, paths
 from mergemend.text import lines
 
 
 def settle(subject: Subject) -> Settlement:
     if not subject.has_ancestor or paths.suffix(subject.path) not in data.SUFFIXES:
+        return Settlement()
+    # In YAML a key at another depth has another parent, and nothing says whether a new key beside it should follow.
+    moved = (reindented(hunk.ancestor, side) for hunk in subject.open.values() for side in (hunk.head, hunk.base))
+    if paths.suffix(subject.path) in (".yaml", ".yml") and any(moved):
         return Settlement()
     raised = version.Raised(subject.path)
 

@@ -2,7 +2,7 @@
 
 from mergemend.git.hunks import Hunk
 from mergemend.resolve.rules.subject import Settlement, Subject
-from mergemend.resolve.rules.weave import Change, replacements, weave
+from mergemend.resolve.rules.weave import Change, reindented, replacements, weave
 from mergemend.text import lines
 
 
@@ -12,6 +12,9 @@ def _alike(first: Change, second: Change) -> bool:
 
 def settle(subject: Subject) -> Settlement:
     def merge(hunk: Hunk) -> bytes | None:
+        # One side may have moved a block, and the other one line within it. That is two changes, and looks like one.
+        if reindented(hunk.ancestor, hunk.head) & reindented(hunk.ancestor, hunk.base):
+            return None
         merged = weave(*map(lines.split, (hunk.ancestor, hunk.head, hunk.base)), may_touch=_alike)
         return None if merged is None else subject.join(merged)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from mergemend.text import lines
@@ -13,7 +14,7 @@ _RELEASE = re.compile(rb"\d\.[\dx]|\d{4}[.-]\d\d[.-]\d\d|\bv\d")
 _BARE_RELEASE = re.compile(rb"(?i)\[?(?:version |v)?\d+\.\d+(?!.*\]:)|\d{4}[.-]\d\d[.-]\d\d")
 # A line that is no entry, no link and no sentence.
 _MAY_BE_A_TITLE = re.compile(rb"(?![\s\[]|\.\. ).{0,100}[^.\s]\s*+")
-_UNRELEASED = re.compile(rb"(?i)unreleased|upcoming|unpublished|\bnext\b")
+_UNRELEASED = re.compile(rb"(?i)unreleased|upcoming|unpublished|(?<![\w-])next\b")
 # A plain line that may be a heading gets a level below all those that markup gives.
 _GUESSED = 20
 _DEEPEST = 20
@@ -74,8 +75,9 @@ def _rank(title: bytes) -> tuple[bool, list[int]]:
 
 
 def is_newest_first(text: bytes) -> bool:
-    ranks = list(map(_rank, titles(text)))
-    return not ranks or ranks[0] >= ranks[-1]
+    """That is the custom, so it holds unless most releases say otherwise."""
+    steps = list(pairwise(map(_rank, titles(text))))
+    return sum(above > below for above, below in steps) >= sum(above < below for above, below in steps)
 
 
 def goes_above(one: bytes, other: bytes, *, newest_first: bool) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from functools import cached_property
 
-from mergemend.git.hunks import SIDES, Side
+from mergemend.git.hunks import BOTH_WAYS, SIDES, Side
 from mergemend.resolve.rules.subject import Subject
 from mergemend.source import grammars, paths
 from mergemend.text import diff, lines
@@ -17,7 +17,6 @@ _KEY = re.compile(rb"""(?m)(?:^[ \t]*+|[{,] ?)["']?([\w.-]++)["']? ?[:=]|&([\w-]
 _DATA_WORD = re.compile(rb"[A-Za-z_][\w-]*+")
 _COMMENT_LINE = re.compile(rb"(?m)^[ \t]*+(?:#(?=[ \t#])|//|/\*|\*(?=[ /\r\n])).*")
 _NEVER_DEFINED = frozenset((b"true", b"false", b"True", b"False", b"None", b"null", b"nil"))
-_PAIRS: tuple[tuple[Side, Side], ...] = (("head", "base"), ("base", "head"))
 
 
 class StaleNames:
@@ -34,7 +33,7 @@ class StaleNames:
         if not self.applies:
             return False
         hunk, result = self.subject.regions.hunks[n], self._uses(text)
-        for renamer, user in _PAIRS:
+        for renamer, user in BOTH_WAYS:
             written = _changed_lines(hunk.ancestor, hunk.side(user))
             newly_used = self._uses(written[1]) - self._uses(written[0])
             # What the renamer's own text has, it has kept on purpose.

@@ -108,11 +108,13 @@ class Subject:
         return {n: text for n, text in texts.items() if withdrawn.isdisjoint(map(_bare, lines.split(text)))}
 
     def _withdrawn(self, side: Side) -> set[bytes]:
-        def worded(text: bytes) -> set[bytes]:
-            return {_bare(line) for line in set(lines.split(text)) if meaningful(line)}
-
-        once_had = {line for text in self.earlier_versions(side) for line in lines.split(text)}
-        return worded(b"\n".join(once_had)) - worded(self.whole(side)) - worded(self.whole("ancestor"))
+        """The lines that an earlier commit of the side had more of than both the ancestor and the side have."""
+        old, now = (Counter(map(_bare, lines.split(self.whole(each)))) for each in ("ancestor", side))
+        once_had: set[bytes] = set()
+        for text in self.earlier_versions(side):
+            counts = Counter(map(_bare, lines.split(text)))
+            once_had.update(line for line, n in counts.items() if n > max(old[line], now[line]))
+        return set(filter(meaningful, once_had))
 
     def locate(self, replacements: list[Replacement], texts: dict[int, bytes]) -> list[Dropped]:
         """The hunks in which the replacements were made, and where in them."""

@@ -7,13 +7,12 @@ import re
 from collections import Counter
 from functools import cache
 
-from mergemend.git.hunks import Hunk, Side
+from mergemend.git.hunks import BOTH_WAYS, Hunk, Side
 from mergemend.resolve.draft import Dropped
 from mergemend.resolve.rules.subject import Settlement, Subject
 from mergemend.text import lines
 
 _WORD = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
-_PAIRS: tuple[tuple[Side, Side], ...] = (("head", "base"), ("base", "head"))
 _MOST_HUNKS = 100
 
 
@@ -39,11 +38,11 @@ def settle(subject: Subject) -> Settlement:
     newer_in: dict[int, tuple[Side, Side]] = {}
     if not subject.has_ancestor:
         # Both sides added the file. Only a copy of the whole of it shows that one grew out of the other.
-        ahead = [pair for pair in _PAIRS if subject.whole(pair[1]) in subject.earlier_versions(pair[0])]
+        ahead = [pair for pair in BOTH_WAYS if subject.whole(pair[1]) in subject.earlier_versions(pair[0])]
         newer_in = dict.fromkeys(subject.open, ahead[0]) if len(ahead) == 1 else {}
     elif len(subject.open) <= _MOST_HUNKS:
         for n, hunk in subject.open.items():
-            if len(ahead := [pair for pair in _PAIRS if once_had(n, hunk, *pair)]) == 1:
+            if len(ahead := [pair for pair in BOTH_WAYS if once_had(n, hunk, *pair)]) == 1:
                 newer_in[n] = ahead[0]
     texts, dropped = {}, []
     for n, (newer, older) in newer_in.items():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from mergemend.text import diff
+from mergemend.text import diff, lines
 
 
 @dataclass(frozen=True)
@@ -75,3 +75,10 @@ def replacements(first: Change, second: Change) -> bool:
 def leaves_no_orphan(first: Change, second: Change) -> bool:
     """An insertion beside a deletion may belong to what was deleted."""
     return not (first.inserts and second.deletes) and not (first.deletes and second.inserts)
+
+
+def reindented(ancestor: bytes, side: bytes) -> set[bytes]:
+    """The side's lines that the ancestor has too, but only at another depth."""
+    old, new = set(lines.split(ancestor)), set(lines.split(side))
+    gone = {line.lstrip() for line in old - new if line.strip()}
+    return {line for line in new - old if line.lstrip() in gone}

@@ -4,7 +4,6 @@ This shares no logic with the rules. It reads the ancestor, the two sides and th
 each side's changes by comparing trees. It never sees a hunk, and never makes a merge of its own.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +12,7 @@ from mergemend import limits
 from mergemend.resolve.verifier.placement import code, indented, prose
 from mergemend.resolve.verifier.placement.comparison import Comparison, Difference
 from mergemend.resolve.verifier.placement.duplicates import defined_twice
-from mergemend.resolve.verifier.placement.units import WORD, Unit, Versions
+from mergemend.resolve.verifier.placement.units import Unit, Versions
 from mergemend.source import grammars, paths
 from mergemend.text import plain
 
@@ -45,20 +44,9 @@ def losses(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes
     old, in_head, in_base, merged = read_alike(path, (ancestor, head, base, result))
     found = []
     for name, side, other in (("head", in_head, in_base), ("base", in_base, in_head)):
-        roots = Versions(old, side, other, merged)
-        found += [_loss(name, each) for each in Comparison(roots, strict=strict).differences(roots)]
-    return found or (_doubled(ancestor, head, base, result) if strict else [])
-
-
-def _doubled(ancestor: bytes, head: bytes, base: bytes, result: bytes) -> list[Loss]:
-    """A line that each side took to another place is in its place for both, and yet stands once too often."""
-    old, in_head, in_base, merged = (
-        Counter(map(bytes.strip, text.split(b"\n"))) for text in (ancestor, head, base, result)
-    )
-    for number, line in enumerate(map(bytes.strip, result.split(b"\n")), 1):
-        if merged[line] > old[line] == in_head[line] == in_base[line] > 0 and WORD.search(line):
-            return [Loss("", number, f"The result has {plain.excerpt(line)} more often than any side.")]
-    return []
+        comparison = Comparison(Versions(old, side, other, merged), strict=strict)
+        found += [_loss(name, difference) for difference in comparison.of_the_file()]
+    return found
 
 
 def definitions_added_twice(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes) -> list[Loss]:

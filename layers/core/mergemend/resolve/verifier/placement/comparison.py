@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import Literal
 
 from mergemend.resolve.verifier.placement import tokens
@@ -43,6 +43,25 @@ class Comparison:
     @cached_property
     def words(self) -> Tally:
         return Tally(self.roots, WORD.findall)
+
+    def of_the_file(self) -> list[Difference]:
+        return list(self.differences(self.roots)) or list(islice(self._miscounted_lines(), 1))
+
+    def _miscounted_lines(self) -> Iterator[Difference]:
+        """What a move hides from the trees, in which it is a deletion that both sides made and an addition."""
+        lines = self.lines
+        for number, text in enumerate(self.roots.result.body.split(b"\n"), 1):
+            for line in lines.split(text):
+                if (
+                    self.strict
+                    and lines.result[line] > lines.ancestor[line] == lines.side[line] == lines.other[line] > 0
+                ):
+                    yield Difference("foreign", line, b"", number)
+                # The words tell a deleted line from one that was only wrapped anew.
+                elif lines.outlived_its_deletion(line) and all(
+                    map(self.words.is_rarer_in_the_side, WORD.findall(line))
+                ):
+                    yield Difference("deleted", line, b"", number)
 
     def differences(self, unit: Versions) -> Iterator[Difference]:
         other_left_it = bool(unit.ancestor and unit.other and unit.other.equals(unit.ancestor))

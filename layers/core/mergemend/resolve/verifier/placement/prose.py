@@ -14,7 +14,9 @@ _ITEM = re.compile(rb"(?:[-*+]|\d{1,9}[.)])\s")
 _STANDS_ALONE = re.compile(rb"[|<]|\[[^\]]*\]:|\.\. |:\w+:\s")
 _FENCE = re.compile(rb"```|~~~(?!~)")
 _VERSION_OR_DATE = re.compile(rb"\d\.[\dx]|\d{4}-\d\d|\bv\d")
-_NOT_YET = re.compile(rb"(?i)unreleased|upcoming|unpublished|\b(?:next|tbd|dev|development|master|main|head)\b|\.dev")
+_NOT_YET = re.compile(
+    rb"(?i)unreleased|upcoming|unpublished|(?<![\w-])next\b|\b(?:tbd|dev|development|master|main|head)\b|\.dev"
+)
 _LINK_TARGET = re.compile(rb"\]\([^)]*+\)|<?https?:\S++")
 # A line by itself that is all bold, or ends in a colon, heads what follows in a changelog.
 _LOOKS_LIKE_A_HEADING = re.compile(rb"\*\*[^*]++\*\*:?|[^:]{1,60}:")

@@ -34,6 +34,13 @@ class Tally:
         """Whether the side has as much of the unit's text as the ancestor, and the result has it too."""
         return all(self.side[piece] == self.ancestor[piece] <= self.result[piece] for piece in self.of(unit))
 
+    def outlived_its_deletion(self, piece: bytes) -> bool:
+        """Whether the side has fewer of a piece than the ancestor, and the other side and the result have as many."""
+        return self.side[piece] < self.ancestor[piece] == self.other[piece] == self.result[piece]
+
+    def is_rarer_in_the_side(self, piece: bytes) -> bool:
+        return self.side[piece] < self.ancestor[piece]
+
     def was_changed_by_the_other(self, unit: Unit) -> bool:
         """Whether a unit that seems new is old text that the side moved here, and that the other side changed."""
         pieces = self.split(unit.title)
