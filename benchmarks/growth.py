@@ -1,7 +1,7 @@
-"""How the cost of each rule and each check grows: growth.py [--size N] [NAME...]
+"""How the cost of each rule and each check grows: growth.py [--size N] [--runs N] [NAME...]
 
 Each input is merged at one size and at ten times that size, in a process of its own. The time is the processor's, git
-included, and the least of three runs. The memory is the rise of the process's peak. Imports are left out of both.
+included, and the least of --runs runs. The memory is the rise of the process's peak. Imports are left out of both.
 """
 
 import argparse
@@ -23,8 +23,6 @@ from mergemend.resolve import rules
 from mergemend.resolve.draft import Draft
 from mergemend.resolve.verifier import verify
 from mergemend.settings import Settings
-
-RUNS = 3
 
 
 def resolve(path):
@@ -57,15 +55,16 @@ def measure_here(warm_up, path):
     print(json.dumps([processor_seconds() - seconds, peak_megabytes() - megabytes, by]))
 
 
-def measure(warm_up, path):
+def measure(warm_up, path, runs):
     command = [sys.executable, __file__, "--measure", warm_up, path]
-    return min(json.loads(subprocess.check_output(command)) for _ in range(RUNS))
+    return min(json.loads(subprocess.check_output(command)) for _ in range(runs))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(INPUTS))
     parser.add_argument("--size", type=int, default=500, help="the smaller input's number of units")
+    parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.measure:
@@ -76,7 +75,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             sizes = (20, given.size, 10 * given.size)
             warm_up, *paths = (INPUTS[name](Repo(Path(folder, str(size))), size).path for size in sizes)
-            (time, memory, _), (more_time, more_memory, by) = (measure(warm_up, path) for path in paths)
+            (time, memory, _), (more_time, more_memory, by) = (measure(warm_up, path, given.runs) for path in paths)
         # A rise of less than a megabyte is lost in what the allocator already holds.
         ratio = f"{more_memory / memory:.1f}" if memory >= 1 else "-"
         times = f"{time:8.2f}{more_time:8.2f}{more_time / time:7.1f}"

@@ -37,7 +37,7 @@ def meaning(form, text):
         return _code(form, grammars.parse(form, text)) if is_valid(form, text) else None
     try:
         return _BY_SYNTAX[form.syntax](form, text)
-    except _INVALID:
+    except (*_INVALID, RecursionError):  # An edit can put a YAML alias inside its own anchor.
         return None
 
 
