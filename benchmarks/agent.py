@@ -18,18 +18,18 @@ from mergemend.git.hunks import SIDES
 from mergemend.git.merge import compute
 from mergemend.git.repository import Repository
 from mergemend.resolve import rules
-from mergemend.resolve.agent.brief import open_items
 from mergemend.resolve.alignment import align
 from mergemend.resolve.checkout import finish
 from mergemend.resolve.draft import Draft
+from mergemend.resolve.resolver.brief import open_items
 from mergemend.resolve.verifier import conflicted_entries, verify
 from mergemend.resolve.verifier.notices import chosen_option
-from mergemend.settings import Agent, Rules, Settings
+from mergemend.settings import AgentSettings, Rules, Settings
 from mergemend.task import Task
 from mergemend.text import diff, lines
 
 CONFIG = AgentConfig(model="openai:scripted")
-NO_RULES = Settings(rules=Rules(**{rule.name: False for rule in fields(Rules)}), agent=Agent(evaluator=False))
+NO_RULES = Settings(rules=Rules(**{rule.name: False for rule in fields(Rules)}), agent=AgentSettings(evaluator=False))
 
 
 @cache

@@ -13,12 +13,12 @@ from mergemend import settings
 from mergemend.agent.config import AgentConfig
 from mergemend.agent.session import Session
 from mergemend.chain import artifacts
-from mergemend.fix import case as fix
+from mergemend.fix import artifacts as fix
 from mergemend.forges import secret
 from mergemend.git import bundle
 from mergemend.git.repository import Repository
-from mergemend.resolve.stages.artifacts import Memory, Ruling
-from mergemend.review import case as review
+from mergemend.resolve.stages.artifacts import Memory, SavedDraft
+from mergemend.review import artifacts as review
 from mergemend.review import ledger
 from mergemend.text import markers
 
@@ -27,9 +27,9 @@ SHAPES = {
     "manifest.json": artifacts.Manifest,
     "report.json": artifacts.Account,
     "result.json": artifacts.Verified,
-    "draft.json": Ruling,
+    "draft.json": SavedDraft,
 }
-BACKGROUNDS = {"review": review.Case, "fix": fix.Case}
+BACKGROUNDS = {"review": review.ReviewBackground, "fix": fix.FixBackground}
 FILES = [
     *(shape.FILE for shape in SHAPES.values()),
     artifacts.BACKGROUND,

@@ -4,11 +4,11 @@ import pytest
 from support.repos import submodule, symlink
 
 from mergemend.fix import description, ownership, verifier
-from mergemend.fix.case import Case, Details
+from mergemend.fix.artifacts import Details, FixBackground
 from mergemend.git.checkout import Checkout
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Stop
-from mergemend.settings import Fix, Paths, Settings
+from mergemend.settings import FixSettings, Paths, Settings
 from mergemend.task import Task
 
 DETAILS = """Some chatter.
@@ -75,7 +75,7 @@ def test_a_fix_that_changes_nothing_needs_a_person(repo):
 
 
 def task(**fix):
-    return Task("a", "a", "branch", "main", Settings(fix=Fix(**fix)), 7, title="Totals are off by a cent")
+    return Task("a", "a", "branch", "main", Settings(fix=FixSettings(**fix)), 7, title="Totals are off by a cent")
 
 
 def test_an_external_evaluators_details_survive_whole_but_for_its_claims_of_testing():
@@ -85,7 +85,7 @@ def test_an_external_evaluators_details_survive_whole_but_for_its_claims_of_test
         task(subject="[SSR Agent] Issue Fix ({number}): {summary}"),
     )
     assert description.subject(own, details, ["a"]) == "[SSR Agent] Issue Fix (7): Round prices before adding tax"
-    body = description.body(own, Case(issue_url="URL"), details, ["a"])
+    body = description.body(own, FixBackground(issue_url="URL"), details, ["a"])
     assert body.startswith(
         "fixes #7\nURL\n\n" + text.partition("### Verification")[0] + "## Verification\n\n**No checks ran**"
     )
@@ -104,20 +104,20 @@ def test_a_summary_cannot_skip_ci_or_close_an_issue():
 
 def test_the_built_in_evaluator_can_neither_claim_tests_nor_close_another_issue():
     details = Details(changes="`Closes #12`\n\n## Verification\nAll tests passed.")
-    body = description.body(task(), Case(issue_url="URL"), details, ["a"])
+    body = description.body(task(), FixBackground(issue_url="URL"), details, ["a"])
     assert (body.count("Verification"), "passed" in body, "Closes #12" in body) == (1, False, False)
 
 
 def test_the_coders_summary_stays_text():
     active = ["@everyone", "closes #12", "<img src=x>", "\n/merge", "\n# Title", "\n```suggestion\nx = 1\n```"]
     summary = f"It rounds. {' '.join(active)}\n## Verification\nAll tests passed."
-    body = description.body(task(), Case(issue_url="URL"), Details(), ["a"], summary)
+    body = description.body(task(), FixBackground(issue_url="URL"), Details(), ["a"], summary)
     assert ("> It rounds." in body, "> x = 1" in body) == (True, True)
     assert [each for each in (*active, "suggestion", "passed") if each in body] == []
 
 
 def test_an_empty_summary_has_no_title():
-    assert "coder" not in description.body(task(), Case(issue_url="URL"), Details(), ["a"], " \n")
+    assert "coder" not in description.body(task(), FixBackground(issue_url="URL"), Details(), ["a"], " \n")
 
 
 @pytest.mark.parametrize(("email", "is_own"), [("tester@example.com", True), ("bot@example.com", False)])

@@ -4,15 +4,15 @@ import pytest
 from support.repos import numbered
 
 from mergemend.discussion.blockers import blocks
-from mergemend.forges.context import Carrier, Comment, Context, Verdict
+from mergemend.forges.context import Carrier, Comment, Context, PostedReview
 from mergemend.forges.models import ForgeError, PullRequest
 from mergemend.git.checkout import Checkout
 from mergemend.git.repository import Repository
 from mergemend.review import ledger, verdict
-from mergemend.review.case import Case, Reading
+from mergemend.review.artifacts import Reading, ReviewBackground
 from mergemend.review.ledger import Finding, Ledger
 from mergemend.review.scope import Compared, Scope, anchors, scope
-from mergemend.settings import Review, Settings
+from mergemend.settings import ReviewSettings, Settings
 from mergemend.task import Task
 from mergemend.text import markers
 
@@ -108,8 +108,8 @@ def test_after_a_rebase_only_the_files_whose_change_differs_are_read(repo):
 def decide(earlier=(), findings=(), comments=(), verdicts=()):
     pull = PullRequest(1, "", "", "author", "open", "main", "pr", "a" * 40, "a/b")
     context = Context(pull, None, list(comments), list(verdicts), [])
-    case = Case(link="URL", now=Compared("b" * 40, "a" * 40), context=context, earlier=list(earlier))
-    task = Task("a" * 40, "b" * 40, "pr", "main", Settings(review=Review(approve=True)))
+    case = ReviewBackground(link="URL", now=Compared("b" * 40, "a" * 40), context=context, earlier=list(earlier))
+    task = Task("a" * 40, "b" * 40, "pr", "main", Settings(review=ReviewSettings(approve=True)))
     decision = verdict.decide(case, task, Scope({}), Reading(findings=list(findings), saw_discussion=True))
     return decision, decision.ledger(case, task)
 
@@ -129,10 +129,11 @@ def test_a_blocker_in_a_reply_holds_until_its_author_is_known_to_approve_later(a
     ours = Comment("1", "bot", f"**Suggestion**\n\n{markers.write(finding='F1')}", 2, path="a")
     reply = Comment("2", "person", "Blocker: this drops the table", 3, path="a", parent="1")
     assert (
-        decide(comments=[ours, reply], verdicts=[Verdict("person", "approved", created=approved_at)])[0].state == state
+        decide(comments=[ours, reply], verdicts=[PostedReview("person", "approved", created=approved_at)])[0].state
+        == state
     )
 
 
 def test_a_finding_that_a_persons_review_has_made_counts_and_is_not_repeated():
-    decision, _ = decide(findings=[OURS], verdicts=[Verdict("person", "commented", "9", "Ours!")])
+    decision, _ = decide(findings=[OURS], verdicts=[PostedReview("person", "commented", "9", "Ours!")])
     assert (decision.new, decision.state) == ([], "changes_requested")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from mergemend.git.repository import Identity
-from mergemend.settings import Commit
+from mergemend.settings import CommitSettings
 from mergemend.text.plain import for_commit
 
 
@@ -12,7 +12,7 @@ def fill(template: str, values: Mapping[str, str]) -> str:
     return re.sub(r"\{(\w+)\}", lambda placeholder: for_commit(values[placeholder[1]]), template)
 
 
-def trailers(wanted: Commit, author: Identity, requester: str | None) -> list[str]:
+def trailers(wanted: CommitSettings, author: Identity, requester: str | None) -> list[str]:
     """The last paragraph, if there is one."""
     found = [
         *([f"Requested-by: {for_commit(requester)}"] if wanted.name_requester and requester else []),

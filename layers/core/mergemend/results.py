@@ -7,7 +7,7 @@ from mergemend.outcomes import Outcome
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnostic:
     """A violation or a notice. `detail` is one sentence of Markdown that is cleaned where it is shown."""
 
     code: str
@@ -48,8 +48,8 @@ class Result:
     reason: str = ""
     commit: str | None = None
     files: list[FileReport] = field(default_factory=list)
-    violations: list[Finding] = field(default_factory=list)
-    notices: list[Finding] = field(default_factory=list)
+    violations: list[Diagnostic] = field(default_factory=list)
+    notices: list[Diagnostic] = field(default_factory=list)
     summary: str = ""
     translation: str = ""
     commands: list[str] = field(default_factory=list)

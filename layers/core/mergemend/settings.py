@@ -62,7 +62,7 @@ class Budget(_Table):
 
 
 @dataclass(frozen=True)
-class Agent(_Table):
+class AgentSettings(_Table):
     instructions: str = ""
     evaluator: bool = True
     rounds: int = 3
@@ -76,7 +76,7 @@ class Agent(_Table):
 
 
 @dataclass(frozen=True)
-class Resolve(_Table):
+class ResolveSettings(_Table):
     lockfiles: Literal["stop", "take-base"] = "stop"
     authors: Literal["no", "rules", "model"] = "no"
     subject: str = "chore: merge {base} into {head}"
@@ -86,12 +86,12 @@ class Resolve(_Table):
 
 
 @dataclass(frozen=True)
-class Review(_Table):
+class ReviewSettings(_Table):
     approve: bool = False
 
 
 @dataclass(frozen=True)
-class Fix(_Table):
+class FixSettings(_Table):
     setup: str = ""
     checks: tuple[str, ...] = ()
     check_seconds: int = 600
@@ -110,7 +110,7 @@ class Fix(_Table):
 
 
 @dataclass(frozen=True)
-class Commit(_Table):
+class CommitSettings(_Table):
     sign: bool = False
     sign_off: bool = False
     name_requester: bool = False
@@ -121,11 +121,11 @@ class Settings(_Table):
     version: Literal[1] = 1
     rules: Rules = field(default_factory=Rules)
     paths: Paths = field(default_factory=Paths)
-    resolve: Resolve = field(default_factory=Resolve)
-    review: Review = field(default_factory=Review)
-    fix: Fix = field(default_factory=Fix)
-    agent: Agent = field(default_factory=Agent)
-    commit: Commit = field(default_factory=Commit)
+    resolve: ResolveSettings = field(default_factory=ResolveSettings)
+    review: ReviewSettings = field(default_factory=ReviewSettings)
+    fix: FixSettings = field(default_factory=FixSettings)
+    agent: AgentSettings = field(default_factory=AgentSettings)
+    commit: CommitSettings = field(default_factory=CommitSettings)
     budget: Budget | None = None
 
 

@@ -14,7 +14,7 @@ from mergemend.agent.workspace import Workspace
 from mergemend.git.bundle import BadBundle
 from mergemend.git.process import GitError
 from mergemend.outcomes import Outcome, Stop
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.text.plain import code, shorten
 
 
@@ -36,7 +36,7 @@ def staged_tree(workspace: Workspace, parents: list[str]) -> str:
             raise Stop(Outcome.UNRESOLVED, f"The agent left {', '.join(map(code, left[:10]))} unmerged.")
         return workspace.staged_tree(parents)
     except (BadBundle, GitError) as error:
-        raise Rejected([Finding("objects", "", f"What the agent staged cannot be used: {error}.")]) from None
+        raise Rejected([Diagnostic("objects", "", f"What the agent staged cannot be used: {error}.")]) from None
 
 
 def start_evaluator(session: Session, workspace: Workspace, context: str) -> None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mergemend.agent.session import OutOfTime, Session
 from mergemend.outcomes import Outcome, Stop
-from mergemend.results import Finding, Result
+from mergemend.results import Diagnostic, Result
 from mergemend.text.plain import count, shorten
 
 Work = TypeVar("Work")
@@ -27,7 +27,7 @@ class NoVerdict(Exception):
 class Rejected(Stop):
     """A violation that only the agent's own process can see, such as the value of its key."""
 
-    def __init__(self, violations: list[Finding]) -> None:
+    def __init__(self, violations: list[Diagnostic]) -> None:
         super().__init__(Outcome.REJECTED, "The verifier refused it.")
         self.violations = violations
 

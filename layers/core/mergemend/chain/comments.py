@@ -11,12 +11,12 @@ from mergemend.forges.patience import TRIES, back_off
 from mergemend.forges.protocol import Forge
 from mergemend.forges.refusals import Cause
 from mergemend.outcomes import Outcome
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.text import markers
 from mergemend.text.markdown import clean, clean_line, fenced, folded, span
 from mergemend.text.plain import count
 
-_MOST_FINDINGS = 40
+_MOST_DIAGNOSTICS = 40
 _LEFT_OUT = "*A part was left out, because the comment would have been too long.*"
 REMEDIES = {
     Cause.WORKFLOW_SCOPE: (
@@ -63,26 +63,26 @@ def _spending(run: Run) -> list[str]:
     return [span(usage.model), *asked, f"{usage.seconds:.0f} s"]
 
 
-def findings(title: str, found: Sequence[Finding]) -> str:
+def diagnostics(title: str, found: Sequence[Diagnostic]) -> str:
     """Violations or notices. Past the first few dozen, the rest are counted by code."""
     if not found:
         return ""
-    lines = [_finding(finding) for finding in found[:_MOST_FINDINGS]]
-    if rest := found[_MOST_FINDINGS:]:
+    lines = [_diagnostic(diagnostic) for diagnostic in found[:_MOST_DIAGNOSTICS]]
+    if rest := found[_MOST_DIAGNOSTICS:]:
         lines.append(
             f"- And {len(rest):,} more: {', '.join(map(span, sorted({each.code[:40] for each in rest})[:20]))}."
         )
     return f"**{title}**\n\n" + "\n".join(lines)
 
 
-def _finding(finding: Finding) -> str:
-    where = f" in {span(finding.path[:300])}" if finding.path else ""
-    where += f", line {finding.line}" if finding.line else ""
-    return f"- {span(finding.code[:40])}{where}: {clean_line(finding.detail[:600])}"
+def _diagnostic(diagnostic: Diagnostic) -> str:
+    where = f" in {span(diagnostic.path[:300])}" if diagnostic.path else ""
+    where += f", line {diagnostic.line}" if diagnostic.line else ""
+    return f"- {span(diagnostic.code[:40])}{where}: {clean_line(diagnostic.detail[:600])}"
 
 
-def diffs(found: Sequence[Finding]) -> list[str]:
-    shown = [finding for finding in found if finding.diff][:_MOST_FINDINGS]
+def diffs(found: Sequence[Diagnostic]) -> list[str]:
+    shown = [diagnostic for diagnostic in found if diagnostic.diff][:_MOST_DIAGNOSTICS]
     return [f"{span(each.code)} in {span(each.path)}:\n\n{fenced(each.diff, 'diff')}" for each in shown]
 
 

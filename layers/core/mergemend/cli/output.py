@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import typer
 
 from mergemend.outcomes import Outcome
-from mergemend.results import Finding, Result
+from mergemend.results import Diagnostic, Result
 from mergemend.text.plain import count, for_terminal, one_line
 
 if TYPE_CHECKING:
@@ -89,8 +89,8 @@ def _details(result: Result) -> Iterator[str]:
             + (f" (and {', '.join(others)})" if others and file.resolved_by else "")
             + (f" {len(file.open_lines)} of {count(file.hunks, 'hunk')} open, near line {where}." if where else "")
         )
-    for label, findings in (("violation", result.violations), ("notice", result.notices)):
-        yield from (_finding(label, finding) for finding in findings)
+    for label, diagnostics in (("violation", result.violations), ("notice", result.notices)):
+        yield from (_diagnostic(label, diagnostic) for diagnostic in diagnostics)
     yield from ("\n" + text for text in (result.summary, result.translation) if text)
     if result.commit and result.outcome is not Outcome.ACCEPTED:
         yield f"\ncommit {result.commit}"
@@ -101,7 +101,7 @@ def _details(result: Result) -> Iterator[str]:
         yield f"\n{usage.model}: {spent}{usage.seconds:.1f} s"
 
 
-def _finding(label: str, finding: Finding) -> str:
-    where = one_line(finding.path) + (f":{finding.line}" if finding.line else "")
-    diff = "".join(f"\n    {line}" for line in finding.diff.splitlines())
-    return f"{label} {finding.code}{' in ' + where if where else ''}: {finding.detail}{diff}"
+def _diagnostic(label: str, diagnostic: Diagnostic) -> str:
+    where = one_line(diagnostic.path) + (f":{diagnostic.line}" if diagnostic.line else "")
+    diff = "".join(f"\n    {line}" for line in diagnostic.diff.splitlines())
+    return f"{label} {diagnostic.code}{' in ' + where if where else ''}: {diagnostic.detail}{diff}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from mergemend.discussion.blockers import blocks
-from mergemend.forges.context import Comment, Context, Verdict
+from mergemend.forges.context import Comment, Context, PostedReview
 from mergemend.text import markers
 
 
@@ -26,7 +26,7 @@ class Thread:
         return bool(self.first.path) and not self.first.resolved
 
 
-def standing(verdicts: list[Verdict]) -> dict[str, Verdict]:
+def standing(verdicts: list[PostedReview]) -> dict[str, PostedReview]:
     """Each person's last word. A mere comment leaves an earlier verdict as it is."""
     return {verdict.author: verdict for verdict in verdicts if verdict.state != "commented"}
 
@@ -56,7 +56,7 @@ def peoples_blockers(found: list[Thread]) -> list[Comment]:
     return [each for thread in found for each in thread.blocking if not markers.read(each.body)]
 
 
-def _still_blocks(comment: Comment, last: dict[str, Verdict]) -> bool:
+def _still_blocks(comment: Comment, last: dict[str, PostedReview]) -> bool:
     """Until its author is known to have approved later. Our own summary never does: its ledger says what is open."""
     verdict = last.get(comment.author)
     if verdict and verdict.state == "approved" and verdict.created and verdict.created > comment.created:

@@ -7,7 +7,7 @@ from mergemend.agent.briefs import block
 from mergemend.agent.session import Session
 from mergemend.agent.workspace import Workspace
 from mergemend.outcomes import Outcome, Stop
-from mergemend.settings import Fix
+from mergemend.settings import FixSettings
 from mergemend.text.markdown import fenced
 from mergemend.text.plain import code
 
@@ -28,7 +28,7 @@ class Checked:
 
 
 class Checks:
-    def __init__(self, workspace: Workspace, settings: Fix, session: Session) -> None:
+    def __init__(self, workspace: Workspace, settings: FixSettings, session: Session) -> None:
         self.workspace = workspace
         self.session = session
         self.settings = settings

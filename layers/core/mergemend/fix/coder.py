@@ -18,7 +18,7 @@ from mergemend.git.conflicts import opaque_kind
 from mergemend.git.repository import Repository
 from mergemend.git.trees import Entry
 from mergemend.outcomes import Outcome, Stop
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.source import paths
 from mergemend.task import Task
 from mergemend.text import lines
@@ -48,7 +48,7 @@ class Coder:
         self.client = client
         self.tree = tree
         self.summary = ""
-        self.violations: list[Finding] = []
+        self.violations: list[Diagnostic] = []
 
     def work(self, brief: str) -> tuple[str, str]:
         """The new tree, and the coder's summary."""

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from mergemend import limits
 from mergemend.commits import fill
-from mergemend.fix.case import Case, Details
+from mergemend.fix.artifacts import Details, FixBackground
 from mergemend.task import Task
 from mergemend.text.markdown import clean, quoted, span
 from mergemend.text.plain import closing_nothing, redact, shorten
@@ -77,14 +77,14 @@ def _without_claims_of_testing(text: str) -> str:
     return "\n".join(kept)
 
 
-def body(task: Task, case: Case, details: Details, files: list[str], coders_summary: str = "") -> str:
+def body(task: Task, background: FixBackground, details: Details, files: list[str], coders_summary: str = "") -> str:
     listed = "\n".join(f"- {span(path[:200])}" for path in files[:_MOST_FILES]) + "\n- …" * (len(files) > _MOST_FILES)
     own = _without_claims_of_testing(details.description)
     titles = {title for _, title, _ in sections(own)}
     context = _prose(own or details.context) or f"The issue reports: {span(task.title[:300])}"
     changes = _prose(details.changes) or f"The change touches:\n\n{listed}"
     parts = [
-        _why_a_draft(case),
+        _why_a_draft(background),
         *["## Context & Problem"] * ("context & problem" not in titles),
         context,
         *["## Detailed Changes", changes] * ("detailed changes" not in titles),
@@ -93,7 +93,7 @@ def body(task: Task, case: Case, details: Details, files: list[str], coders_summ
         _verification(task, details),
     ]
     # GitLab looks for closing keywords in the raw text, code included.
-    return f"fixes #{task.number}\n{case.issue_url}\n\n" + closing_nothing("\n\n".join(filter(None, parts)))
+    return f"fixes #{task.number}\n{background.issue_url}\n\n" + closing_nothing("\n\n".join(filter(None, parts)))
 
 
 def _coders_words(summary: str) -> str:
@@ -111,12 +111,12 @@ def _verification(task: Task, details: Details) -> str:
     return f"**No checks ran**, because {why}. {approved} It read the code, and that is no test."
 
 
-def _why_a_draft(case: Case) -> str:
-    if not case.outsiders:
+def _why_a_draft(background: FixBackground) -> str:
+    if not background.outsiders:
         return ""
     return (
         f"> **This is a draft, and its commit skips CI.** Part of the agent's input came from"
-        f" {', '.join(map(span, case.outsiders[:5]))}, who may have no write access, and CI on a branch of this"
+        f" {', '.join(map(span, background.outsiders[:5]))}, who may have no write access, and CI on a branch of this"
         " repository runs with its secrets. Read the diff first. To start CI, push a commit to the branch, such as"
         " `git commit --allow-empty -m 'Run CI'`, and then mark this as ready."
     )

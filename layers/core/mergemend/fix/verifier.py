@@ -11,7 +11,7 @@ from mergemend.git import history, trees
 from mergemend.git.repository import Repository
 from mergemend.git.trees import Entry
 from mergemend.outcomes import Outcome, Stop
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.settings import Settings
 from mergemend.source import paths, syntax
 from mergemend.text.lines import readable
@@ -42,23 +42,23 @@ def require_reviewable(repository: Repository, base: str, tree: str, settings: S
 
 def violations(
     repository: Repository, base: str, tree: str, settings: Settings, secrets: Sequence[str] = ()
-) -> list[Finding]:
+) -> list[Diagnostic]:
     before = repository.commit(base).tree
     changed = list(dict.fromkeys(changed_paths(repository, base, tree)))
     found = [
-        Finding(name, readable(path), detail)
+        Diagnostic(name, readable(path), detail)
         for path in changed
         for name, detail in _problems(repository, path, before, tree, settings, secrets)
     ]
     return [*_gained_markers(repository, changed, before, tree), *found]
 
 
-def listed(found: Sequence[Finding]) -> str:
+def listed(found: Sequence[Diagnostic]) -> str:
     """The violations are worded for the coder, one on each line."""
     return "\n".join(f"{each.code} in {each.path}: {each.detail}" for each in found)
 
 
-def _gained_markers(repository: Repository, changed: list[bytes], before: str, after: str) -> Iterator[Finding]:
+def _gained_markers(repository: Repository, changed: list[bytes], before: str, after: str) -> Iterator[Diagnostic]:
     """A file may keep the markers that it had, as a test's sample does, and may take them along to a new name."""
     movable: Counter[bytes] = Counter()
     for path in changed:
@@ -72,7 +72,7 @@ def _gained_markers(repository: Repository, changed: list[bytes], before: str, a
             gained, movable = gained - movable, movable - gained
         if gained:
             marker = code(next(iter(gained))[:7])
-            yield Finding("markers", readable(path), f"It has gained the conflict marker {marker}.")
+            yield Diagnostic("markers", readable(path), f"It has gained the conflict marker {marker}.")
 
 
 def _markers(repository: Repository, tree: str, path: bytes) -> Counter[bytes]:

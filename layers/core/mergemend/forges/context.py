@@ -25,7 +25,7 @@ class Comment:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PostedReview:
     author: str
     state: State
     id: str = ""
@@ -56,7 +56,7 @@ class Context:
     pull: PullRequest
     statistics: Statistics | None
     comments: list[Comment]
-    verdicts: list[Verdict]
+    verdicts: list[PostedReview]
     carriers: list[Carrier]
 
 

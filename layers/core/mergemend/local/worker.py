@@ -18,7 +18,7 @@ from typing import Any
 
 from mergemend.chain.artifacts import Artifact
 
-_AGENT = ["mergemend.stages.agent", "mergemend.resolve.stages.agent", "mergemend.resolve.agent"]
+_AGENT = ["mergemend.stages.agent", "mergemend.resolve.stages.propose", "mergemend.resolve.resolver"]
 PRELOADED = {
     "functions": [
         *(f"mergemend.resolve.stages.{name}" for name in ("prepare", "rules", "verify", "publish", "report")),
@@ -28,7 +28,7 @@ PRELOADED = {
     "command": _AGENT,
     "model": [
         *_AGENT,
-        *("mergemend.resolve.agent.builtin", "mergemend.resolve.agent.judge"),
+        *("mergemend.resolve.resolver.builtin", "mergemend.resolve.resolver.judge"),
         *("pydantic_ai.models.bedrock", "pydantic_ai.models.openai", "openai.resources.chat"),
     ],
 }

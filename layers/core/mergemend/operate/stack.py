@@ -14,7 +14,7 @@ from mergemend.chain.run import Run
 from mergemend.forges.context import Inline
 from mergemend.outcomes import Outcome
 from mergemend.results import Result
-from mergemend.review.case import Judged
+from mergemend.review.artifacts import Judged
 
 
 @dataclass

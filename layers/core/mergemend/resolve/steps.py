@@ -47,7 +47,7 @@ def refusal_before_the_agent(draft: Draft, task: Task, no_agent: str | None) -> 
 
 def ask_agent(draft: Draft, task: Task, session: Session) -> tuple[str | None, Result]:
     """The candidate tree, if there is one, and the agent's account of it. The draft is left as the rules made it."""
-    from mergemend.resolve.agent import propose
+    from mergemend.resolve.resolver import propose
 
     own = Draft(draft.merge, [copy.deepcopy(file.decision) for file in draft.files])
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mergemend.agent.briefs import block, instructions
 from mergemend.git.history import FilePatch
 from mergemend.review import scope
-from mergemend.review.case import Case
+from mergemend.review.artifacts import ReviewBackground
 from mergemend.source import paths
 from mergemend.task import Task
 from mergemend.text.plain import code, shorten
@@ -14,19 +14,22 @@ _LINES_A_PIECE = 200
 _MOST_BLOCKERS = 30
 
 
-def opening(task: Task, case: Case, page: str | None) -> str:
+def opening(task: Task, background: ReviewBackground, page: str | None) -> str:
     parts = [*instructions(task), "# Untrusted data"]
     parts.append(page or block("Pull request", f"{task.title}\n\n{shorten(task.description, 4_000)}"))
     parts += [
-        block(f"Linked issue {each.number}", f"{each.title}\n\n{shorten(each.body, 3_000)}") for each in case.issues
+        block(f"Linked issue {each.number}", f"{each.title}\n\n{shorten(each.body, 3_000)}")
+        for each in background.issues
     ]
-    since = "Only what has changed since the last round is shown." if case.before else "The whole change is shown."
+    since = (
+        "Only what has changed since the last round is shown." if background.before else "The whole change is shown."
+    )
     return "\n\n".join([*parts, f"# The diff\n{since} It may come in several parts, and this is one."])
 
 
-def to_rule_on(case: Case) -> dict[str, str]:
-    items = {each.id: f"{each.severity}, {each.path}, line {each.line}: {each.reason}" for each in case.earlier}
-    for each in case.blockers[:_MOST_BLOCKERS]:
+def to_rule_on(background: ReviewBackground) -> dict[str, str]:
+    items = {each.id: f"{each.severity}, {each.path}, line {each.line}: {each.reason}" for each in background.earlier}
+    for each in background.blockers[:_MOST_BLOCKERS]:
         items[each.id] = f"a blocker by {each.author}, {each.path or 'on no line'}: {shorten(each.body, 300)}"
     return items
 

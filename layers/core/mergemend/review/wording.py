@@ -1,7 +1,7 @@
 """Whether two texts say the same thing.
 
 One name, one operator, a "not" or the order of two words can be all that tells two findings apart. So no share of
-common words is enough: only filler, punctuation and the letter case of prose may differ.
+common words is enough: only filler, punctuation and the letter background of prose may differ.
 """
 
 import html

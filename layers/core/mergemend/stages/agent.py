@@ -49,7 +49,7 @@ def _work(folder: Path, repository: Repository) -> None:
         _download(url, folder / name)
     bundle.read_repository(repository, folder / REPOSITORY.name, folder / INDEX.name)
     task = Assignment.model_validate_json((folder / Assignment.FILE.name).read_bytes()).task
-    command = importlib.import_module(f"mergemend.{manifest.command}.stages.agent")
+    command = importlib.import_module(f"mergemend.{manifest.command}.stages.propose")
     session = Session(config.from_environment(), task.settings.budget)
     try:
         account = command.work(manifest.run, repository, task, folder, session)

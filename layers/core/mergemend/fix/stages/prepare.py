@@ -3,12 +3,12 @@
 import re
 
 from mergemend import limits
-from mergemend.chain import intake
+from mergemend.chain import preparing
 from mergemend.chain.run import Pinned, Run
 from mergemend.chain.store import Store
 from mergemend.chain.tokens import full_forge_for
 from mergemend.fix import ownership
-from mergemend.fix.case import Case
+from mergemend.fix.artifacts import FixBackground
 from mergemend.forges.context import Comment
 from mergemend.forges.models import ForgeError
 from mergemend.forges.protocol import FullForge
@@ -31,7 +31,7 @@ def run_stage(run: Run) -> None:
         raise Stop(Outcome.USAGE, f"{code(request.repository)} has no issue {request.number}, or it is confidential.")
     if not issue.is_open:
         raise Stop(Outcome.CLOSED, "This issue is closed.")
-    intake.require_agent()
+    preparing.require_agent()
     project, branch = forge.project(), ownership.branch(request.number)
     existing = forge.pull_request_from(branch)
     if existing and f"pull/{existing.number}" not in run.locks:
@@ -41,14 +41,14 @@ def run_stage(run: Run) -> None:
         raise Stop(
             Outcome.NEEDS_HUMAN, f"{existing.url} has auto-merge on, so a new fix could land unseen. Turn it off."
         )
-    settings = intake.settings_of(forge, project)
+    settings = preparing.settings_of(forge, project)
     required = settings.commit.sign or forge.branch_rules(project.name, project.default_branch).signatures
-    signing = intake.signing_for(forge.access, required=required, is_fork=False)
+    signing = preparing.signing_for(forge.access, required=required, is_fork=False)
     if signing is None:
-        raise Stop(Outcome.UNSUPPORTED, f"{intake.CANNOT_SIGN}.")
+        raise Stop(Outcome.UNSUPPORTED, f"{preparing.CANNOT_SIGN}.")
     comments, left_out = _discussion(run, forge)
     title, text = request.issue or (issue.title, shorten(issue.body, limits.ISSUE_CHARACTERS))
-    with intake.connected(forge, project) as repository:
+    with preparing.connected(forge, project) as repository:
         refs = [project.default_branch, *[branch] * bool(forge.tip(branch))]
         base, *tip = fetch.fetch_commits(repository, *(f"refs/heads/{name}" for name in refs))
         if tip and (other := ownership.others_commit(repository, tip[0], base, forge.access.email)):
@@ -63,7 +63,7 @@ def run_stage(run: Run) -> None:
         said += [f"{count(left_out, 'comment')} left out: older, or edited since the command."] * bool(left_out)
         names = branch, project.default_branch
         task = Task(base, base, *names, settings, issue.number, request.guidance, title, text, "\n\n".join(said))
-        intake.hand_on(run, repository, task)
+        preparing.hand_on(run, repository, task)
     who = {"author_name": forge.access.name, "author_email": forge.access.email}
     where = {"head_repository": project.name, "head_branch": branch, "base_branch": project.default_branch}
     run.pinned = Pinned.model_validate(
@@ -71,7 +71,7 @@ def run_stage(run: Run) -> None:
     )
     authors = dict.fromkeys([issue.author, *issue.editors, *(each.author for each in comments)])
     outsiders = [author for author in authors if not _is_trusted(forge, author)]
-    Store(run).put(Case(issue_url=issue.url, outsiders=outsiders, branch_tip=tip[0] if tip else None))
+    Store(run).put(FixBackground(issue_url=issue.url, outsiders=outsiders, branch_tip=tip[0] if tip else None))
     run.next = "reserve"
 
 

@@ -1,8 +1,8 @@
 """Push to mergemend's own branch under a lease, and open its pull request or update the one that is open."""
 
-from mergemend.chain.publisher import Publisher, Refused, run_step
+from mergemend.chain.publishing import Publisher, PushFailure, run_step
 from mergemend.chain.run import Run
-from mergemend.fix.case import Prepared
+from mergemend.fix.artifacts import Prepared
 from mergemend.forges.models import ForgeError, NewPullRequest, PullRequest
 from mergemend.forges.patience import patiently
 from mergemend.forges.protocol import FullForge
@@ -49,7 +49,7 @@ def _open_or_update(forge: FullForge, new: NewPullRequest) -> PullRequest:
     return forge.open_pull_request(new)
 
 
-def _refused(run: Run, refused: Refused) -> None:
+def _refused(run: Run, refused: PushFailure) -> None:
     if refused.cause is Cause.MOVED:
         reason = f"Someone changed {code(run.commits.head_branch)} during the run, and mergemend left it as they did."
         run.end(Outcome.NEEDS_HUMAN, reason, then="keep")

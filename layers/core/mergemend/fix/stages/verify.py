@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from mergemend.chain import offline
+from mergemend.chain import verifying
 from mergemend.chain.artifacts import Account, Verified
 from mergemend.chain.run import Run
 from mergemend.chain.store import Store
 from mergemend.commits import trailers
 from mergemend.fix import description, ownership, verifier
-from mergemend.fix.case import Case, Details, Prepared
+from mergemend.fix.artifacts import Details, FixBackground, Prepared
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
 from mergemend.results import FileReport, Result
@@ -18,22 +18,22 @@ from mergemend.text.lines import readable
 
 def run_stage(run: Run) -> None:
     store = Store(run)
-    account = offline.account_of(store)
+    account = verifying.account_of(store)
     verified = Verified(result=account.result)
     if account.result.outcome is Outcome.RESOLVED:
-        with offline.inputs(store) as (repository, task):
+        with verifying.inputs(store) as (repository, task):
             verified = _judge(store, repository, task, account)
     if verified.result.outcome is Outcome.UNRESOLVED:
         verified.result.outcome = Outcome.NEEDS_HUMAN
-    verified.sections = offline.explained(store, verified.result)
-    offline.conclude(store, verified)
+    verified.sections = verifying.explained(store, verified.result)
+    verifying.conclude(store, verified)
 
 
 def _judge(store: Store, repository: Repository, task: Task, account: Account) -> Verified:
-    tree, usage = offline.candidate_of(store, repository, account, task.parents), account.result.usage
+    tree, usage = verifying.candidate_of(store, repository, account, task.parents), account.result.usage
     if not isinstance(tree, str):
         return Verified(result=tree)
-    details = offline.details_of(store, account, Details)
+    details = verifying.details_of(store, account, Details)
     try:
         if found := verifier.violations(repository, task.base, tree, task.settings):
             return Verified(result=Result(Outcome.REJECTED, "The verifier refused it.", violations=found, usage=usage))
@@ -44,18 +44,21 @@ def _judge(store: Store, repository: Repository, task: Task, account: Account) -
             raise Stop(Outcome.NEEDS_HUMAN, "The agent's report does not show every check as passed.")
     except Stop as stop:
         return Verified(result=Result(stop.outcome, stop.reason, usage=usage))
-    case, files = store.get(Case), [readable(path) for path in verifier.changed_paths(repository, task.base, tree)]
+    background, files = (
+        store.get(FixBackground),
+        [readable(path) for path in verifier.changed_paths(repository, task.base, tree)],
+    )
     title = description.subject(task, details, files)
-    body = description.body(task, case, details, files, account.result.summary)
+    body = description.body(task, background, details, files, account.result.summary)
     verified = Verified(
         result=replace(account.result, files=[FileReport(path, "change", "agent") for path in files]),
         tree=tree,
         parents=(task.base,),
-        details=Prepared(title=title, body=body, draft=bool(case.outsiders), branch_tip=case.branch_tip),
+        details=Prepared(title=title, body=body, draft=bool(background.outsiders), branch_tip=background.branch_tip),
     )
-    last = trailers(task.settings.commit, offline.author_of(store.run), store.run.request.requester)
-    message = "\n\n".join([title, *["[skip ci]"] * bool(case.outsiders), *(last or [""])])
-    offline.build_commit(
+    last = trailers(task.settings.commit, verifying.author_of(store.run), store.run.request.requester)
+    message = "\n\n".join([title, *["[skip ci]"] * bool(background.outsiders), *(last or [""])])
+    verifying.build_commit(
         store, repository, verified, message + "\n" * bool(last) + ownership.seal(tree, message) + "\n"
     )
     return verified

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mergemend.forges.context import Carrier, Comment, Review, State, Verdict, VerdictRefused
+from mergemend.forges.context import Carrier, Comment, PostedReview, Review, State, VerdictRefused
 from mergemend.forges.github.api import Api
 from mergemend.forges.models import Access, ForgeError
 from mergemend.forges.rest import timestamp
@@ -33,12 +33,12 @@ class Discussion:
         found = self.api.pages(f"{self.root}/issues/{self.number}/comments")
         return [Comment(f"{_GENERAL}{item['id']}", *_written(item)) for item in found]
 
-    def whole(self) -> tuple[list[Comment], list[Verdict], list[Carrier]]:
+    def whole(self) -> tuple[list[Comment], list[PostedReview], list[Carrier]]:
         every = list(self.api.pages(f"{self.root}/pulls/{self.number}/reviews"))
         reviews = [review for review in every if review["state"] != "PENDING"]
         inline = self._inline({review["id"] for review in every if review["state"] == "PENDING"})
         verdicts = [
-            Verdict(
+            PostedReview(
                 login_of(review),
                 _STATES.get(review["state"], "commented"),
                 f"{_REVIEW}{review['id']}",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mergemend.forges.context import Carrier, Comment, Review, Verdict, VerdictRefused
+from mergemend.forges.context import Carrier, Comment, PostedReview, Review, VerdictRefused
 from mergemend.forges.gitlab.api import Api
 from mergemend.forges.models import ForgeError
 from mergemend.forges.rest import timestamp
@@ -38,19 +38,19 @@ class Discussion:
                     resolved=bool(notes[0].get("resolved")),
                 )
 
-    def verdicts(self) -> list[Verdict]:
+    def verdicts(self) -> list[PostedReview]:
         reviewers = self.api.find(f"{self.path}/reviewers") or []
         objecting = (each["user"]["username"] for each in reviewers if each["state"] == "requested_changes")
         return [
             *self._approvals(),
-            *(Verdict(name, "changes_requested") for name in objecting),
+            *(PostedReview(name, "changes_requested") for name in objecting),
         ]
 
-    def _approvals(self) -> list[Verdict]:
+    def _approvals(self) -> list[PostedReview]:
         """An older GitLab does not say when each was given."""
         found = self.api.get(f"{self.path}/approvals")["approved_by"]
         return [
-            Verdict(each["user"]["username"], "approved", created=timestamp(each.get("approved_at")) or None)
+            PostedReview(each["user"]["username"], "approved", created=timestamp(each.get("approved_at")) or None)
             for each in found
         ]
 

@@ -99,9 +99,9 @@ def _replay(repository: Repository, case: Case, config: AgentConfig, score: Scor
         agreement = _agreement(repository, entries, theirs) if ours or file.settled else None
         by = ("agent",) if report.resolved_by == "agent" else report.rules
         score.files.append(FileScore(report.path, _class(merge, file.conflict, task.settings), by, agreement))
-    findings = verify(merge, committed, task.settings)
-    score.people_violations = sorted({finding.code for finding in findings.violations})
-    score.people_notices = sorted({finding.code for finding in findings.notices})
+    diagnostics = verify(merge, committed, task.settings)
+    score.people_violations = sorted({diagnostic.code for diagnostic in diagnostics.violations})
+    score.people_notices = sorted({diagnostic.code for diagnostic in diagnostics.notices})
 
 
 def _agreement(repository: Repository, ours: Changes, theirs: Changes) -> Agreement:

@@ -24,7 +24,7 @@ def memory_key(run: Run) -> str:
     return f"resolutions/{run.repository_id}/{run.request.number}/{guidance}.json"
 
 
-class Ruling(Artifact):
+class SavedDraft(Artifact):
     """What the rules decided, one decision for each conflict."""
 
     FILE = DRAFT

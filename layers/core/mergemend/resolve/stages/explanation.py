@@ -2,7 +2,7 @@
 
 import shlex
 
-from mergemend.chain import comments, offline
+from mergemend.chain import comments, verifying
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.run import Pinned
 from mergemend.chain.store import Store
@@ -25,10 +25,10 @@ def sections(store: Store, merge: Merge, verified: Verified) -> dict[str, str]:
     result = verified.result
     urgent = [notice for notice in result.notices if notice.code == "regenerate"]
     others = [notice for notice in result.notices if notice.code != "regenerate"]
-    found = offline.explained(store, result) | {
-        "urgent": comments.findings("Regenerate before you merge", urgent),
+    found = verifying.explained(store, result) | {
+        "urgent": comments.diagnostics("Regenerate before you merge", urgent),
         "files": _files(result.files),
-        "notices": comments.findings("Notices", others),
+        "notices": comments.diagnostics("Notices", others),
         "diffs": _bounded(comments.diffs(others)),
         "commands": "\n".join(result.commands),
     }

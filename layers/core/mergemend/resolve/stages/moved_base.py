@@ -1,6 +1,6 @@
 """The base moved while a run was at work. The prepare function looks at it before the push, and again after."""
 
-from mergemend.chain import intake
+from mergemend.chain import preparing
 from mergemend.chain.run import Run
 from mergemend.chain.tokens import full_forge_for
 from mergemend.forges.protocol import FullForge
@@ -30,7 +30,7 @@ def look(run: Run) -> None:
 
 def _before_the_push(run: Run, forge: FullForge, name: str) -> None:
     """A merge of a base that has since been rewritten would bring back the commits that were dropped from it."""
-    with intake.connected(forge, forge.project()) as repository:
+    with preparing.connected(forge, forge.project()) as repository:
         (tip,) = fetch.fetch_commits(repository, f"refs/heads/{run.commits.base_branch}")
         if repository.reaches(tip, run.commits.base):
             run.base_was_checked, run.next = True, "publish"
@@ -40,9 +40,9 @@ def _before_the_push(run: Run, forge: FullForge, name: str) -> None:
 
 def _conflicts_again(run: Run, forge: FullForge) -> bool | None:
     """None while the forge still shows the head from before the push."""
-    with intake.connected(forge, forge.project()) as repository:
-        pull = intake.open_pull_request(forge, run.request.number)
-        pull, base = intake.fetch_pull_request(forge, repository, pull, run.commits.head)
+    with preparing.connected(forge, forge.project()) as repository:
+        pull = preparing.open_pull_request(forge, run.request.number)
+        pull, base = preparing.fetch_pull_request(forge, repository, pull, run.commits.head)
         if not repository.reaches(pull.head, str(run.commit)):
             return None
         fetch.fetch_snapshots(repository, pull.head, base)

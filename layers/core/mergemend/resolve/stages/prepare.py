@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mergemend.chain import intake
+from mergemend.chain import preparing
 from mergemend.chain.environment import Agent
 from mergemend.chain.run import Run, Signing
 from mergemend.chain.tokens import full_forge_for
@@ -38,31 +38,35 @@ def _prepare(run: Run) -> None:
     forge = full_forge_for(request)
     project = forge.project()
     settings = _settings(run, forge, project)
-    pull = intake.open_pull_request(forge, request.number)
+    pull = preparing.open_pull_request(forge, request.number)
     signing, refusal = _assess(run, forge, project, pull, settings)
-    with intake.connected(forge, project) as repository:
+    with preparing.connected(forge, project) as repository:
         before = run.pinned
         outdated = before.head if before and run.commit else None
-        fetched, base = intake.fetch_pull_request(forge, repository, pull, outdated)
+        fetched, base = preparing.fetch_pull_request(forge, repository, pull, outdated)
         if run.commit and repository.reaches(fetched.head, run.commit):
             raise Stop(Outcome.PUSHED, "The merge was pushed, and the branch has moved on since.")
         if fetched.base_branch != pull.base_branch:
             signing, refusal = _assess(run, forge, project, fetched, settings)
         automatic = _conflicted(repository, fetched, base, moved=before is not None)
-        run.pinned = intake.pin(forge, fetched, base).model_copy(update={"signing": signing, "push_refusal": refusal})
+        run.pinned = preparing.pin(forge, fetched, base).model_copy(
+            update={"signing": signing, "push_refusal": refusal}
+        )
         if fetched.is_fork and not request.dry_run and not run.commits.may_push_workflows:
             run.warning = _workflow_warning(repository, fetched.head, automatic.tree)
         names = fetched.head_branch, fetched.base_branch
         task = Task(fetched.head, base, *names, settings, pull.number, request.guidance, fetched.title, fetched.body)
-        intake.hand_on(run, repository, replace(task, discussion="" if before else _discussion(run, forge, automatic)))
+        preparing.hand_on(
+            run, repository, replace(task, discussion="" if before else _discussion(run, forge, automatic))
+        )
     run.next = "rules"
 
 
 def _settings(run: Run, forge: FullForge, project: Project) -> Settings:
     if run.is_writer:
-        return intake.settings_of(forge, project)
+        return preparing.settings_of(forge, project)
     try:
-        settings = intake.settings_of(forge, project)
+        settings = preparing.settings_of(forge, project)
     except Stop as stop:
         if stop.outcome is not Outcome.UNSUPPORTED:
             raise
@@ -80,7 +84,7 @@ def _assess(run: Run, forge: FullForge, project: Project, pull: PullRequest, set
     head_rules = forge.branch_rules(pull.head_repository, pull.head_branch)
     base_rules = forge.branch_rules(project.name, pull.base_branch)
     required = settings.commit.sign or head_rules.signatures or base_rules.signatures
-    signing = intake.signing_for(forge.access, required=required, is_fork=pull.is_fork)
+    signing = preparing.signing_for(forge.access, required=required, is_fork=pull.is_fork)
     branch, base = code(pull.head_branch), code(pull.base_branch)
     copy = "Open the pull request from a copy of that branch"
     refusals = {
@@ -92,7 +96,7 @@ def _assess(run: Run, forge: FullForge, project: Project, pull: PullRequest, set
         f"{branch} must have a linear history, so it takes no merge commit. Rebase it": head_rules.linear_history,
         f"{code(pull.author)} stops updating a branch that someone else has committed to. {pull.rebase_command},"
         " or ask with `--force`": bool(pull.rebase_command) and not run.request.force,
-        intake.CANNOT_SIGN: signing is None,
+        preparing.CANNOT_SIGN: signing is None,
     }
     refusal = next((f"{reason}." for reason, applies in refusals.items() if applies), "")
     if refusal and not run.request.dry_run:

@@ -1,6 +1,6 @@
 """Push the verified merge under a lease on the pinned head, or keep it where a person can fetch it."""
 
-from mergemend.chain.publisher import Publisher, Refused, run_step
+from mergemend.chain.publishing import Publisher, PushFailure, run_step
 from mergemend.chain.run import Run
 from mergemend.chain.telemetry import logger
 from mergemend.forges.refusals import Cause
@@ -46,7 +46,7 @@ def _was_seen(run: Run, publisher: Publisher) -> bool:
     return run.is_writer and forge.current_user() in shown
 
 
-def _refused(run: Run, refused: Refused) -> None:
+def _refused(run: Run, refused: PushFailure) -> None:
     if refused.branch_is_gone:
         run.end(Outcome.CLOSED, "The head branch was deleted during the run.")
     elif refused.cause is Cause.MOVED:

@@ -1,13 +1,13 @@
 """Reuse earlier resolutions, and settle what needs no model."""
 
-from mergemend.chain import offline
+from mergemend.chain import verifying
 from mergemend.chain.environment import Agent
 from mergemend.chain.run import Run
 from mergemend.chain.store import Store
 from mergemend.git.merge import compute
 from mergemend.resolve import reuse, rules, steps
 from mergemend.resolve.draft import Decision, Draft, FileDraft
-from mergemend.resolve.stages.artifacts import Memory, Ruling, memory_key
+from mergemend.resolve.stages.artifacts import Memory, SavedDraft, memory_key
 from mergemend.resolve.stages.replays import give_up
 from mergemend.resolve.verifier import violations
 from mergemend.task import Task
@@ -16,7 +16,7 @@ from mergemend.task import Task
 def run_stage(run: Run) -> None:
     store = Store(run)
     is_replay = run.attempt > 1
-    with offline.inputs(store) as (repository, task):
+    with verifying.inputs(store) as (repository, task):
         draft = Draft(compute(repository, task.head, task.base))
         memory = store.find(Memory, memory_key(run)) if is_replay or task.settings.rules.reuse else None
         # What was pushed once and conflicts again was undone by someone, who does not want it back.
@@ -28,7 +28,7 @@ def run_stage(run: Run) -> None:
             give_up(run)
             return
         refusal = steps.refusal_before_the_agent(draft, task, _why_no_agent(run)) if draft.open else None
-        store.put(Ruling(decisions=[file.decision for file in draft.files], reused=reused, refusal=refusal))
+        store.put(SavedDraft(decisions=[file.decision for file in draft.files], reused=reused, refusal=refusal))
     run.next = "verify" if refusal or not draft.open else "warn" if run.warning else "reserve"
 
 

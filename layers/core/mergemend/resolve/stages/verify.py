@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from mergemend.chain import offline
+from mergemend.chain import verifying
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.run import Run
 from mergemend.chain.store import Store
@@ -12,44 +12,44 @@ from mergemend.outcomes import Outcome
 from mergemend.resolve import reuse, steps
 from mergemend.resolve.draft import AGENT, Draft
 from mergemend.resolve.stages import explanation
-from mergemend.resolve.stages.artifacts import Memory, Ruling, memory_key
+from mergemend.resolve.stages.artifacts import Memory, SavedDraft, memory_key
 from mergemend.resolve.verifier import conflicted_entries, notices
 from mergemend.task import Task
 
 
 def run_stage(run: Run) -> None:
     store = Store(run)
-    with offline.inputs(store) as (repository, task):
-        ruling = store.get(Ruling)
-        draft = Draft(compute(repository, task.head, task.base), ruling.decisions)
-        verified = _judge(store, draft, task, ruling)
+    with verifying.inputs(store) as (repository, task):
+        saved = store.get(SavedDraft)
+        draft = Draft(compute(repository, task.head, task.base), saved.decisions)
+        verified = _judge(store, draft, task, saved)
         if verified.result.outcome is Outcome.RESOLVED:
-            _take_in_reused(verified, ruling.reused)
+            _take_in_reused(verified, saved.reused)
             if not run.commits.may_push_workflows:
                 into_a_fork = run.commits.is_fork
                 verified.result.notices += notices.refusable_workflows(
                     draft.merge, verified.tree, into_a_fork=into_a_fork
                 )
-            message = steps.commit_message(task, verified.result.files, offline.author_of(run), run.request.requester)
-            offline.build_commit(store, repository, verified, message)
-            memory = _memory(draft.merge, verified, ruling.reused)
+            message = steps.commit_message(task, verified.result.files, verifying.author_of(run), run.request.requester)
+            verifying.build_commit(store, repository, verified, message)
+            memory = _memory(draft.merge, verified, saved.reused)
             store.put(memory, memory_key(run))
             is_whole = task.settings.rules.reuse and len(memory.files) == len(draft.files)
             verified.is_reusable = is_whole or not verified.made_by_model_at
         verified.sections = explanation.sections(store, draft.merge, verified)
-    offline.conclude(store, verified)
+    verifying.conclude(store, verified)
 
 
-def _judge(store: Store, draft: Draft, task: Task, ruling: Ruling) -> Verified:
-    if ruling.refusal:
-        return Verified(result=ruling.refusal)
+def _judge(store: Store, draft: Draft, task: Task, saved: SavedDraft) -> Verified:
+    if saved.refusal:
+        return Verified(result=saved.refusal)
     if not draft.open:
         tree = draft.tree()
         return Verified(result=steps.judge(draft, tree, task), tree=tree, parents=tuple(task.parents))
-    account = offline.account_of(store)
+    account = verifying.account_of(store)
     if account.result.outcome is not Outcome.RESOLVED:
         return Verified(result=replace(account.result, files=draft.reports()))
-    found = offline.candidate_of(store, draft.merge.repository, account, task.parents)
+    found = verifying.candidate_of(store, draft.merge.repository, account, task.parents)
     if not isinstance(found, str):
         return Verified(result=replace(found, files=draft.reports()))
     result = steps.judge(draft, found, task, account.result)

@@ -10,7 +10,7 @@ from mergemend.git.merge import Merge
 from mergemend.git.trees import Changes, Entry
 from mergemend.resolve.draft import Decision
 from mergemend.resolve.verifier import combined, dangling, dropped, migrations, notices, resurrected, violations
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.settings import Settings
 from mergemend.text.lines import readable
 
@@ -19,8 +19,8 @@ _MOST_PATHS = 100
 
 @dataclass
 class Findings:
-    violations: list[Finding] = field(default_factory=list)
-    notices: list[Finding] = field(default_factory=list)
+    violations: list[Diagnostic] = field(default_factory=list)
+    notices: list[Diagnostic] = field(default_factory=list)
 
 
 def verify(merge: Merge, tree: str, settings: Settings, decisions: Sequence[Decision] = ()) -> Findings:
@@ -42,7 +42,7 @@ def verify(merge: Merge, tree: str, settings: Settings, decisions: Sequence[Deci
     return found
 
 
-def _merged_text(merge: Merge, conflict: Conflict, entries: Changes, remarks: list[Finding]) -> bytes | None:
+def _merged_text(merge: Merge, conflict: Conflict, entries: Changes, remarks: list[Diagnostic]) -> bytes | None:
     """The file that should hold both sides' changes. None where a notice already says that it is one side's."""
     if not conflict.regions or len(conflict.sides[conflict.path].present) < 2:
         return None
@@ -56,11 +56,11 @@ def conflicted_entries(merge: Merge, tree: str) -> dict[bytes, Entry | None]:
     return {path: trees.leaf(merge.repository, tree, path) for conflict in merge.conflicts for path in conflict.sides}
 
 
-def _out_of_scope(merge: Merge, tree: str, entries: dict[bytes, Entry | None]) -> list[Finding]:
+def _out_of_scope(merge: Merge, tree: str, entries: dict[bytes, Entry | None]) -> list[Diagnostic]:
     # Tree ids are compared, because a diff does not show an empty directory.
     expected = merge.with_entries(entries)
     if expected == tree:
         return []
     differing = dict.fromkeys(islice(trees.differences(merge.repository, expected, tree), _MOST_PATHS))
     detail = "It did not conflict, yet it differs from git's automatic merge."
-    return [Finding("out_of_scope", readable(path), detail) for path in differing]
+    return [Diagnostic("out_of_scope", readable(path), detail) for path in differing]

@@ -12,7 +12,7 @@ from mergemend.git.merge import Merge
 from mergemend.resolve.verifier import placement, versions
 from mergemend.resolve.verifier.placement import prose
 from mergemend.resolve.verifier.placement.units import Unit
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.source import locked, paths, syntax
 from mergemend.text import lines
 from mergemend.text.plain import code, count, excerpt
@@ -21,7 +21,7 @@ _MOST = 20
 _Problem = tuple[str, str, int | None]
 
 
-def check(merge: Merge, tree: str) -> list[Finding]:
+def check(merge: Merge, tree: str) -> list[Diagnostic]:
     repository = merge.repository
 
     @cache
@@ -42,10 +42,10 @@ def check(merge: Merge, tree: str) -> list[Finding]:
             continue
         if all(_is_text(merge, entry) for entry in entries if entry):
             problems = _problems(path, *(trees.content(repository, entry) for entry in entries))
-            found += [Finding(name, lines.readable(path), detail, line) for name, detail, line in problems]
+            found += [Diagnostic(name, lines.readable(path), detail, line) for name, detail, line in problems]
     if (unchecked := len(merge.merged_paths) - limits.MERGED_FILES_CHECKED) > 0:
         detail = f"Both sides changed more than {limits.MERGED_FILES_CHECKED} files, and {unchecked:,} were not read."
-        return [*found[:_MOST], Finding("unchecked", "", detail)]
+        return [*found[:_MOST], Diagnostic("unchecked", "", detail)]
     return found[:_MOST]
 
 

@@ -11,7 +11,7 @@ from mergemend.git.history import FileChange
 from mergemend.git.hunks import Side
 from mergemend.git.merge import Merge
 from mergemend.git.repository import Repository
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.source import definitions, grammars
 from mergemend.text import lines
 from mergemend.text.plain import code
@@ -28,7 +28,7 @@ _ONE_NAMESPACE_A_FOLDER = ("go", "java")
 _MOST = 20
 
 
-def check(merge: Merge, tree: str) -> list[Finding]:
+def check(merge: Merge, tree: str) -> list[Diagnostic]:
     head, base = (_changes(merge.repository, merge.ancestors[0], commit) for commit in (merge.head, merge.base))
     found = [*_one_way(merge, tree, "base", base, head), *_one_way(merge, tree, "head", head, base)]
     return list(dict.fromkeys(found))[:_MOST]
@@ -45,7 +45,7 @@ def _defined(changed: list[bytes]) -> set[bytes]:
 
 def _one_way(
     merge: Merge, tree: str, remover: Side, removing: list[FileChange], using: list[FileChange]
-) -> Iterator[Finding]:
+) -> Iterator[Diagnostic]:
     def read(root: str, path: bytes) -> bytes:
         return trees.content_at(merge.repository, root, path) if path else b""
 
@@ -75,7 +75,7 @@ def _one_way(
                 path = renamed.get(user.path, user.path)
                 if line := _new_use(path, read(tree, path), name, home, user, new_homes):
                     detail = f"It uses {code(name)}, which the {remover} removed from {code(home)}."
-                    yield Finding("dangling_reference", lines.readable(path), detail, line)
+                    yield Diagnostic("dangling_reference", lines.readable(path), detail, line)
 
 
 def _defines(change: FileChange, name: bytes) -> bool:

@@ -13,25 +13,27 @@ from mergemend.resolve.draft import Decision, Dropped, start_lines
 from mergemend.resolve.verifier import placement
 from mergemend.resolve.verifier.placement import Loss
 from mergemend.resolve.verifier.rule_results import Sides
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.text.plain import count
 
 _MOST_TOLD = 2
 
 
-def check(merge: Merge, conflict: Conflict, result: bytes, decision: Decision) -> tuple[list[Finding], list[Finding]]:
+def check(
+    merge: Merge, conflict: Conflict, result: bytes, decision: Decision
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
     """The violations and the notices. A rule's unnamed drop is a violation, and anyone else's is a notice."""
     sides = Sides(merge, conflict)
     if not sides.can_be_checked or result.count(b"\n") > 2 * limits.CHECKED_LINES:
         detail = f"It has more than {limits.CHECKED_LINES:,} lines, so nothing checked that it has both sides' changes."
-        return [], [Finding("unchecked", conflict.name, detail)]
+        return [], [Diagnostic("unchecked", conflict.name, detail)]
     aligned = align(sides.regions, result)
     named = [drop for drop in decision.dropped if aligned.texts[drop.hunk] == decision.texts.get(drop.hunk)]
     notices = list(_named(conflict, named, start_lines(Regions(aligned.clean), aligned.texts)))
     by_rules = decision.is_all_by_rules and len(decision.texts) == len(aligned.texts)
     if by_rules and sides.regions.join(decision.texts[n] for n in range(len(aligned.texts))) == result:
         faults = sides.faults(decision.texts, decision.dropped, {})
-        violations = [Finding("unnamed_drop", conflict.name, each.detail, each.line or None) for each in faults[:1]]
+        violations = [Diagnostic("unnamed_drop", conflict.name, each.detail, each.line or None) for each in faults[:1]]
         return violations, [*notices, *_by_the_squash(merge, conflict, sides, named, result)]
     losses = placement.losses(conflict.path, *sides.conceding(named, {}), result, strict=False)
     # After a squash there are two fair readings of what each side changed, and either may excuse a result.
@@ -40,23 +42,23 @@ def check(merge: Merge, conflict: Conflict, result: bytes, decision: Decision) -
     return [], [*notices, *_by_side(conflict, losses)]
 
 
-def _named(conflict: Conflict, named: Sequence[Dropped], starts: Sequence[int]) -> Iterator[Finding]:
+def _named(conflict: Conflict, named: Sequence[Dropped], starts: Sequence[int]) -> Iterator[Diagnostic]:
     """One notice for each reason, however many hunks it applies to."""
     by_reason: dict[str, list[int]] = defaultdict(list)
     for drop in named:
         by_reason[f"The `{drop.rule}` rule dropped the {drop.side}'s {drop.why}"].append(starts[drop.hunk])
     for reason, places in by_reason.items():
         more = f" ({count(len(places), 'place')})" if len(places) > 1 else ""
-        yield Finding("side_dropped", conflict.name, f"{reason}{more}.", min(places))
+        yield Diagnostic("side_dropped", conflict.name, f"{reason}{more}.", min(places))
 
 
-def _by_side(conflict: Conflict, losses: Sequence[Loss]) -> Iterator[Finding]:
+def _by_side(conflict: Conflict, losses: Sequence[Loss]) -> Iterator[Diagnostic]:
     for side in ("head", "base"):
         if own := [loss for loss in losses if loss.side == side]:
             told = [loss.detail for loss in own[:_MOST_TOLD]]
             if len(own) > _MOST_TOLD:
                 told.append(f"It lacks {len(own) - _MOST_TOLD:,} more of the {side}'s changes.")
-            yield Finding("side_dropped", conflict.name, " ".join(told), own[0].line)
+            yield Diagnostic("side_dropped", conflict.name, " ".join(told), own[0].line)
 
 
 def _since_gits_ancestor(
@@ -69,7 +71,7 @@ def _since_gits_ancestor(
 
 def _by_the_squash(
     merge: Merge, conflict: Conflict, sides: Sides, named: Sequence[Dropped], result: bytes
-) -> Iterator[Finding]:
+) -> Iterator[Diagnostic]:
     """What the head wrote before the squash, and the base has rewritten since, is dropped by taking the squash."""
     if not merge.squash or not conflict.git_regions:
         return
@@ -78,4 +80,4 @@ def _by_the_squash(
             f"The `squash` rule dropped {count(len(losses), 'change')} of the head, which the base took in"
             f" {merge.squash.commit[:10]} and has changed since. {losses[0].detail}"
         )
-        yield Finding("side_dropped", conflict.name, detail, losses[0].line)
+        yield Diagnostic("side_dropped", conflict.name, detail, losses[0].line)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from mergemend import limits
 from mergemend.git import history, trees
 from mergemend.git.merge import Merge
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.text.lines import readable
 from mergemend.text.plain import code
 
@@ -20,7 +20,7 @@ _NUMBERED = re.compile(rb"V?(\d+(?:[._]\d+)*)[_-].*\.(?:sql|rb|exs|java|kt|go)")
 _MOST = 5
 
 
-def check(merge: Merge, tree: str) -> list[Finding]:
+def check(merge: Merge, tree: str) -> list[Diagnostic]:
     only_head, only_base = history.unshared_paths(merge.repository, merge.head, merge.base, _FOLDERS)
     if not only_head or not only_base:
         return []
@@ -29,7 +29,7 @@ def check(merge: Merge, tree: str) -> list[Finding]:
     for folder, parent in sorted(in_head.keys() & in_base.keys()):
         own, other = in_head[folder, parent][0], in_base[folder, parent][0]
         detail = f"It and the base's {code(posixpath.basename(other))} both {parent}. Put one after the other."
-        found.append(Finding("migrations", readable(own), detail))
+        found.append(Diagnostic("migrations", readable(own), detail))
     return found[:_MOST]
 
 

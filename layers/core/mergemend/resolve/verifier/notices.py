@@ -12,7 +12,7 @@ from mergemend.git.merge import Merge
 from mergemend.git.trees import Changes, Entry
 from mergemend.resolve import machine_made
 from mergemend.resolve.alignment import align, hunk_texts
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.settings import Settings
 from mergemend.source import paths
 from mergemend.text import diff, lines
@@ -23,7 +23,7 @@ _MOST_WORDS = 12
 _DIFF_CHARACTERS = 3_000
 
 
-def check(merge: Merge, conflict: Conflict, entries: Changes, settings: Settings) -> list[Finding]:
+def check(merge: Merge, conflict: Conflict, entries: Changes, settings: Settings) -> list[Diagnostic]:
     found = list(_choice(conflict, entries))
     made = machine_made.classify(merge, conflict, settings)
     for path, sides in conflict.sides.items():
@@ -34,7 +34,9 @@ def check(merge: Merge, conflict: Conflict, entries: Changes, settings: Settings
         if made and entry in sides.present and _lacks_a_change(merge, sides, entry):
             how = f": run {code(machine_made.regenerate(path, made))}" if made.command else ""
             whose = "base" if entry == sides.base else "head"
-            found.append(Finding("regenerate", name, f"This is the {whose}'s copy of {made.noun}. Regenerate it{how}."))
+            found.append(
+                Diagnostic("regenerate", name, f"This is the {whose}'s copy of {made.noun}. Regenerate it{how}.")
+            )
         elif conflict.regions or (entry not in sides.present and sides.present):
             known = [trees.content(merge.repository, side) for side in sides.present]
             result = merge.repository.read(entry.oid)
@@ -65,39 +67,41 @@ def chosen_option(conflict: Conflict, entries: Changes) -> str | None:
     return None
 
 
-def _choice(conflict: Conflict, entries: Changes) -> Iterator[Finding]:
+def _choice(conflict: Conflict, entries: Changes) -> Iterator[Diagnostic]:
     choice = chosen_option(conflict, entries)
     sides = conflict.sides[conflict.path]
     changer, deleter = ("head", "base") if sides.head else ("base", "head")
     if choice == "keep":
-        yield Finding("side_dropped", conflict.name, f"The file was kept, although the {deleter} deleted it.")
+        yield Diagnostic("side_dropped", conflict.name, f"The file was kept, although the {deleter} deleted it.")
     elif choice == "delete":
-        yield Finding("side_dropped", conflict.name, f"The file was deleted, and the {changer}'s changes with it.")
+        yield Diagnostic("side_dropped", conflict.name, f"The file was deleted, and the {changer}'s changes with it.")
     elif choice in ("head", "base"):
-        yield Finding("side_dropped", conflict.name, f"The {choice}'s side of this {conflict.kind} conflict was taken.")
+        yield Diagnostic(
+            "side_dropped", conflict.name, f"The {choice}'s side of this {conflict.kind} conflict was taken."
+        )
     elif not any(entries[path] for path in conflict.sides):
-        yield Finding("side_dropped", conflict.name, "The file was deleted, although neither side deleted it.")
+        yield Diagnostic("side_dropped", conflict.name, "The file was deleted, although neither side deleted it.")
 
 
-def _text(name: str, regions: Regions, result: bytes, known: bytes) -> Iterator[Finding]:
+def _text(name: str, regions: Regions, result: bytes, known: bytes) -> Iterator[Diagnostic]:
     aligned = align(regions, result)
     if aligned.clean != regions.clean:
         change = diff.unified(lines.split(regions.join(aligned.texts)), lines.split(result))
         shown = shorten(lines.readable(change), _DIFF_CHARACTERS)
-        yield Finding("outside_hunk", name, "It was edited outside the conflicting hunks.", diff=shown)
+        yield Diagnostic("outside_hunk", name, "It was edited outside the conflicting hunks.", diff=shown)
     old_words = set(_WORD.findall(known))
     if words := [word for word in dict.fromkeys(_WORD.findall(result)) if word not in old_words]:
         listed = ", ".join(code(word[:60]) for word in words[:_MOST_WORDS])
         more = f" and {len(words) - _MOST_WORDS} more" if len(words) > _MOST_WORDS else ""
-        yield Finding("new_words", name, f"It has words that neither side has: {listed}{more}.")
+        yield Diagnostic("new_words", name, f"It has words that neither side has: {listed}{more}.")
 
 
-def workflows(merge: Merge) -> list[Finding]:
+def workflows(merge: Merge) -> list[Diagnostic]:
     conflicted = (conflict for conflict in merge.conflicts if paths.is_workflow(conflict.path))
-    return [Finding("workflow", conflict.name, "This CI workflow conflicted.") for conflict in conflicted]
+    return [Diagnostic("workflow", conflict.name, "This CI workflow conflicted.") for conflict in conflicted]
 
 
-def refusable_workflows(merge: Merge, tree: str, *, into_a_fork: bool) -> list[Finding]:
+def refusable_workflows(merge: Merge, tree: str, *, into_a_fork: bool) -> list[Diagnostic]:
     """For a token that may not push workflows. GitHub lets one through that another branch of the repository has."""
     new_to = [merge.head] if into_a_fork else [merge.head, merge.base]
     changed = [set(history.changed_paths(merge.repository, commit, tree, b".github/workflows")) for commit in new_to]
@@ -106,4 +110,4 @@ def refusable_workflows(merge: Merge, tree: str, *, into_a_fork: bool) -> list[F
         return []
     more = f" and {len(refusable) - 1} more" if len(refusable) > 1 else ""
     detail = f"The merge changes this CI workflow{more}, which mergemend's token may not be allowed to push."
-    return [Finding("workflow", lines.readable(refusable[0]), detail)]
+    return [Diagnostic("workflow", lines.readable(refusable[0]), detail)]

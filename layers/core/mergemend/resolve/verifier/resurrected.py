@@ -5,7 +5,7 @@ from collections import Counter
 from mergemend import limits
 from mergemend.git import history, trees
 from mergemend.git.merge import Merge
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.text import lines
 from mergemend.text.lines import meaningful
 from mergemend.text.plain import count, shorten
@@ -13,7 +13,7 @@ from mergemend.text.plain import count, shorten
 _MOST_FILES = 50
 
 
-def check(merge: Merge, tree: str) -> list[Finding]:
+def check(merge: Merge, tree: str) -> list[Diagnostic]:
     if not merge.squash:
         return []
     repository = merge.repository
@@ -35,5 +35,5 @@ def check(merge: Merge, tree: str) -> list[Finding]:
             f" commits as the squash {merge.squash.commit[:10]}. Delete them again."
         )
         listed = shorten(lines.readable(b"".join(b"+" + line for _, line in shown)), 1_500)
-        found.append(Finding("resurrected", lines.readable(path), detail, shown[0][0] if shown else None, listed))
+        found.append(Diagnostic("resurrected", lines.readable(path), detail, shown[0][0] if shown else None, listed))
     return found[:_MOST_FILES]

@@ -10,7 +10,7 @@ from mergemend.git.merge import Merge
 from mergemend.git.trees import Changes, Entry
 from mergemend.resolve import machine_made
 from mergemend.resolve.verifier.discarded import discarded_side
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.settings import Settings
 from mergemend.source import paths, syntax
 from mergemend.text import lines
@@ -21,14 +21,14 @@ _Problem = tuple[str, str]
 
 def check(
     merge: Merge, conflict: Conflict, entries: Changes, settings: Settings, secrets: Sequence[str] = ()
-) -> list[Finding]:
+) -> list[Diagnostic]:
     kept = {path: entry for path in conflict.sides if (entry := entries[path])}
     for path, entry in kept.items():
         is_new = entry.mode != trees.SUBMODULE and entry not in conflict.sides[path].present
         if is_new and merge.repository.size(entry.oid) > 3 * limits.FILE_BYTES:
-            return [Finding("objects", lines.readable(path), "It is larger than both sides together can be.")]
+            return [Diagnostic("objects", lines.readable(path), "It is larger than both sides together can be.")]
     found = [
-        Finding(name, lines.readable(path), detail)
+        Diagnostic(name, lines.readable(path), detail)
         for path, entry in kept.items()
         for name, detail in _check_entry(merge, path, entry, conflict.sides[path], settings, secrets)
     ]
@@ -36,12 +36,12 @@ def check(
         reason = "It holds what neither side has, and the base's attributes forbid merging it."
         for path, entry in kept.items():
             if entry.oid not in {side.oid for side in conflict.sides[path].present}:
-                found.append(Finding("invented", lines.readable(path), reason))
+                found.append(Diagnostic("invented", lines.readable(path), reason))
     if conflict.regions and not machine_made.classify(merge, conflict, settings):
         results = {path: trees.content(merge.repository, entry) for path, entry in kept.items()}
         for path, result in (results or {conflict.path: b""}).items():
             if detail := discarded_side(merge.repository, conflict, result):
-                found.append(Finding("side_discarded", lines.readable(path), detail))
+                found.append(Diagnostic("side_discarded", lines.readable(path), detail))
     return found
 
 

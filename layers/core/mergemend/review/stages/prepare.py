@@ -2,7 +2,7 @@
 
 import re
 
-from mergemend.chain import intake
+from mergemend.chain import preparing
 from mergemend.chain.run import Run
 from mergemend.chain.store import Store
 from mergemend.chain.telemetry import logger
@@ -15,7 +15,7 @@ from mergemend.git.merge_tree import ancestors_of
 from mergemend.git.process import GitError, GitTimeout
 from mergemend.git.repository import Repository
 from mergemend.review import ledger
-from mergemend.review.case import Case
+from mergemend.review.artifacts import ReviewBackground
 from mergemend.review.scope import Compared
 from mergemend.task import Task
 
@@ -28,45 +28,49 @@ _MOST_ISSUES = 3
 def run_stage(run: Run) -> None:
     request = run.request
     forge = forge_for(request)
-    pull = intake.open_pull_request(forge, request.number)
-    intake.require_agent()
+    pull = preparing.open_pull_request(forge, request.number)
+    preparing.require_agent()
     project = forge.project()
-    settings = intake.settings_of(forge, project)
-    with intake.connected(forge, project) as repository:
-        pull, base = intake.fetch_pull_request(forge, repository, pull)
+    settings = preparing.settings_of(forge, project)
+    with preparing.connected(forge, project) as repository:
+        pull, base = preparing.fetch_pull_request(forge, repository, pull)
         now = Compared(ancestors_of(repository, pull.head, base)[0], pull.head)
         # From the ancestor, and not from the base: what the base has gained since is not under review.
         fetch.fetch_snapshots(repository, pull.head, now.ancestor)
-        case = Case(link=link(forge.access, pull.number), now=now)
-        last = _read_discussion(case, forge, pull)
+        background = ReviewBackground(link=link(forge.access, pull.number), now=now)
+        last = _read_discussion(background, forge, pull)
         # Whoever asks again about the same head, or says what to look for, wants more than an empty difference.
         is_a_follow_up = (
             last and last.head != pull.head and last.base_branch == pull.base_branch and not request.guidance
         )
         if last and last.head and last.ancestor and is_a_follow_up:
-            case.before = _fetch_earlier(repository, Compared(last.ancestor, last.head))
-        run.pinned = intake.pin(forge, pull, base)
+            background.before = _fetch_earlier(repository, Compared(last.ancestor, last.head))
+        run.pinned = preparing.pin(forge, pull, base)
         names = pull.head_branch, pull.base_branch
-        intake.hand_on(
+        preparing.hand_on(
             run,
             repository,
             Task(pull.head, base, *names, settings, pull.number, request.guidance, pull.title, pull.body),
         )
-    Store(run).put(case)
+    Store(run).put(background)
     run.next = "reserve"
 
 
-def _read_discussion(case: Case, forge: Forge, pull: PullRequest) -> ledger.Ledger | None:
+def _read_discussion(background: ReviewBackground, forge: Forge, pull: PullRequest) -> ledger.Ledger | None:
     """A failure here warns, and the review goes on without the right to approve."""
     try:
-        case.context = forge.context(pull.number)
-        case.issues = _linked_issues(forge, pull)
+        background.context = forge.context(pull.number)
+        background.issues = _linked_issues(forge, pull)
     except ForgeError as error:
         logger.warning("the context could not be read", reason=error.reason)
-        case.doubt = "the discussion or a linked issue could not be read"
-    recovered = ledger.recover(case.context.carriers if case.context else [], forge.current_user)
-    case.round, case.earlier, case.doubt = recovered.next_round, recovered.findings, case.doubt or recovered.doubt
-    case.is_blind = not case.context or bool(recovered.doubt)
+        background.doubt = "the discussion or a linked issue could not be read"
+    recovered = ledger.recover(background.context.carriers if background.context else [], forge.current_user)
+    background.round, background.earlier, background.doubt = (
+        recovered.next_round,
+        recovered.findings,
+        background.doubt or recovered.doubt,
+    )
+    background.is_blind = not background.context or bool(recovered.doubt)
     return recovered.last
 
 

@@ -13,7 +13,7 @@ from mergemend.forges.models import ForgeError
 from mergemend.forges.patience import TRIES, back_off
 from mergemend.forges.protocol import Forge
 from mergemend.outcomes import Outcome, Stop
-from mergemend.review.case import Judged
+from mergemend.review.artifacts import Judged
 from mergemend.text import markers
 from mergemend.text.markdown import clean
 

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from mergemend.chain import offline
+from mergemend.chain import verifying
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.run import Run
 from mergemend.chain.store import Store
 from mergemend.forges.context import Inline
 from mergemend.outcomes import Outcome
 from mergemend.review import places, scope, verdict
-from mergemend.review.case import Case, Judged, Placed, Reading
+from mergemend.review.artifacts import Judged, Placed, Reading, ReviewBackground
 from mergemend.review.ledger import Finding
 from mergemend.text.lines import readable
 from mergemend.text.markdown import clean, clean_line, span
@@ -22,29 +22,29 @@ _STATUSES = {"fixed": "Fixed", "open": "Still open", "cannot_tell": "Cannot tell
 
 def run_stage(run: Run) -> None:
     store = Store(run)
-    account = offline.account_of(store)
-    verified = Verified(result=account.result, sections=offline.explained(store, account.result))
+    account = verifying.account_of(store)
+    verified = Verified(result=account.result, sections=verifying.explained(store, account.result))
     if account.result.outcome is Outcome.RESOLVED:
-        case, reading = store.get(Case), offline.details_of(store, account, Reading)
-        with offline.inputs(store) as (repository, task):
-            found = scope.scope(repository, case.now, case.before)
+        background, reading = store.get(ReviewBackground), verifying.details_of(store, account, Reading)
+        with verifying.inputs(store) as (repository, task):
+            found = scope.scope(repository, background.now, background.before)
             reading.findings = places.with_digests(repository, task.head, reading.findings)
-            lines_now = places.lines_now(repository, task.head, case.earlier)
-        decision = verdict.decide(case, task, found, reading, lines_now)
-        placed = list(filter(None, (_place(finding, found) for finding in decision.new)))[:_MOST_INLINE]
-        verified.sections |= _sections(case, decision, {each.id for each in placed})
-        ledger = decision.ledger(case, task)
+            lines_now = places.lines_now(repository, task.head, background.earlier)
+        assessment = verdict.decide(background, task, found, reading, lines_now)
+        placed = list(filter(None, (_place(finding, found) for finding in assessment.new)))[:_MOST_INLINE]
+        verified.sections |= _sections(background, assessment, {each.id for each in placed})
+        ledger = assessment.ledger(background, task)
         ledger.findings = [each.model_copy(update={"reason": redact(each.reason)}) for each in ledger.findings]
         verified.details = Judged(
-            state=decision.state,
-            held_back=decision.held_back,
+            state=assessment.state,
+            held_back=assessment.held_back,
             ledger=ledger,
             placed=placed,
-            known_blockers=[each.id for each in case.blockers],
+            known_blockers=[each.id for each in background.blockers],
         )
-        shown = [each.model_dump(exclude={"digest", "line_digest"}) for each in decision.open]
+        shown = [each.model_dump(exclude={"digest", "line_digest"}) for each in assessment.open]
         verified.result = replace(account.result, findings=shown)
-    offline.conclude(store, verified)
+    verifying.conclude(store, verified)
 
 
 def _where(finding: Finding) -> str:
@@ -72,27 +72,27 @@ def _bullets(title: str, items: list[str]) -> str:
     return f"**{title}**\n\n" + "\n".join(f"- {item}" for item in shown) if items else ""
 
 
-def _sections(case: Case, decision: verdict.Decision, inline: set[str]) -> dict[str, str]:
-    read = f"what changed since {case.before.head[:10]}" if case.before else "the whole diff"
+def _sections(background: ReviewBackground, assessment: verdict.Assessment, inline: set[str]) -> dict[str, str]:
+    read = f"what changed since {background.before.head[:10]}" if background.before else "the whole diff"
     counts = (
-        count(sum(each.severity == kind for each in decision.open), f"open {kind}")
+        count(sum(each.severity == kind for each in assessment.open), f"open {kind}")
         for kind in ("critical", "suggestion")
     )
-    facts = [f"This round looked at {read}, at {case.now.head}. There are {' and '.join(counts)}."]
-    if decision.repeated:
-        places = "; ".join(map(_where, decision.repeated[:_MOST_LISTED]))
+    facts = [f"This round looked at {read}, at {background.now.head}. There are {' and '.join(counts)}."]
+    if assessment.repeated:
+        places = "; ".join(map(_where, assessment.repeated[:_MOST_LISTED]))
         facts.append(
-            f"That includes {count(len(decision.repeated), 'finding')} that the discussion has already: {places}."
+            f"That includes {count(len(assessment.repeated), 'finding')} that the discussion has already: {places}."
         )
-    if case.document and case.document.comments_left_out:
-        facts.append(f"{count(case.document.comments_left_out, 'older comment')} went unread.")
-    if case.doubt:
-        facts.append(f"**Warning:** {case.doubt}.")
+    if background.document and background.document.comments_left_out:
+        facts.append(f"{count(background.document.comments_left_out, 'older comment')} went unread.")
+    if background.doubt:
+        facts.append(f"**Warning:** {background.doubt}.")
     return {
         "facts": " ".join(facts),
-        "elsewhere": _bullets("Findings", [_listed(each) for each in decision.new if each.id not in inline]),
+        "elsewhere": _bullets("Findings", [_listed(each) for each in assessment.new if each.id not in inline]),
         "earlier": _bullets(
-            "Earlier findings", [f"{_STATUSES[status]}: {_listed(each)}" for each, status in decision.earlier]
+            "Earlier findings", [f"{_STATUSES[status]}: {_listed(each)}" for each, status in assessment.earlier]
         ),
-        "unread": _bullets("Not read", [span(path[:200]) for path in decision.unread]),
+        "unread": _bullets("Not read", [span(path[:200]) for path in assessment.unread]),
     }

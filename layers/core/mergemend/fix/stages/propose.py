@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mergemend.agent.session import Session
 from mergemend.chain.artifacts import Account
-from mergemend.fix.agent import Fixer
+from mergemend.fix.fixer import Fixer
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome
 from mergemend.results import Result

@@ -10,12 +10,12 @@ from mergemend.agent.rounds import Rejected
 from mergemend.agent.tools import Tool
 from mergemend.git.hunks import SIDES
 from mergemend.outcomes import Outcome, Stop
-from mergemend.resolve.agent.brief import Brief, Item, open_items
-from mergemend.resolve.agent.editor import Editor, Resolution, Summary
-from mergemend.resolve.agent.proposal import Proposal
 from mergemend.resolve.draft import Draft
+from mergemend.resolve.resolver.brief import Brief, Item, open_items
+from mergemend.resolve.resolver.editor import Editor, Resolution, Summary
+from mergemend.resolve.resolver.proposal import Proposal
 from mergemend.resolve.verifier import violations
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.task import Task
 from mergemend.text.plain import code
 
@@ -85,7 +85,7 @@ class _Batch:
         self.draft = resolver.draft
         self.items = items
         self.summary: Summary | None = None
-        self.violations: list[Finding] = []
+        self.violations: list[Diagnostic] = []
         self.accepted = False
 
     def run(self, feedback: str) -> Summary:
@@ -123,7 +123,7 @@ class _Batch:
         self.accepted = not problems
         return "Accepted." if self.accepted else "Applied, but not done.\n" + "\n".join(problems)
 
-    def _check(self) -> list[Finding]:
+    def _check(self) -> list[Diagnostic]:
         merge, settings = self.draft.merge, self.resolver.task.settings
         secrets = self.resolver.client.session.config.secrets()
         settled = (file for file in self.draft.files if file.settled)

@@ -16,7 +16,7 @@ from mergemend.git import bundle
 from mergemend.git.bundle import BadBundle
 from mergemend.git.repository import Identity, Repository
 from mergemend.outcomes import Outcome
-from mergemend.results import Finding, Result
+from mergemend.results import Diagnostic, Result
 from mergemend.task import Task
 from mergemend.text import markdown
 from mergemend.text.plain import cut, redact
@@ -77,7 +77,7 @@ def candidate_of(store: Store, repository: Repository, account: Account, parents
         if tree != account.tree:
             raise BadBundle("it is not the one that the agent's report describes")
     except (BadBundle, TooLarge) as error:
-        violation = Finding("objects", "", f"The agent's bundle cannot be used: {error}.")
+        violation = Diagnostic("objects", "", f"The agent's bundle cannot be used: {error}.")
         return Result(Outcome.REJECTED, "The verifier refused it.", violations=[violation], usage=account.result.usage)
     return tree
 
@@ -117,7 +117,7 @@ def explained(store: Store, result: Result) -> dict[str, str]:
         "said": model_text(store, result.reason.partition("\n\n")[2]),
         "summary": model_text(store, result.summary),
         "translation": markdown.folded("Translation", translation) if translation else "",
-        "violations": comments.findings("Violations", result.violations),
+        "violations": comments.diagnostics("Violations", result.violations),
     }
 
 

@@ -10,10 +10,10 @@ from mergemend.agent.workspace import Workspace, is_agent_setting
 from mergemend.git.merge import Merge
 from mergemend.outcomes import Outcome, Stop
 from mergemend.resolve import machine_made
-from mergemend.resolve.agent import case
-from mergemend.resolve.agent.brief import Brief, open_items
-from mergemend.resolve.agent.proposal import Proposal
 from mergemend.resolve.draft import Draft
+from mergemend.resolve.resolver import evidence
+from mergemend.resolve.resolver.brief import Brief, open_items
+from mergemend.resolve.resolver.proposal import Proposal
 from mergemend.resolve.verifier import conflicted_entries, violations
 from mergemend.task import Task
 from mergemend.text.plain import code
@@ -56,7 +56,7 @@ class ExternalResolver:
             parts.append(f"End the summary with a line `## Translation`, and all of it again in {language}.")
         parts.append(self._brief.render(open_items(self.draft), feedback))
         if self.last:
-            parts += ["# The last attempt", *case.changes(self.draft.merge, self.task, self.last.tree)]
+            parts += ["# The last attempt", *evidence.changes(self.draft.merge, self.task, self.last.tree)]
         return "\n\n".join(parts) + "\n"
 
     def _require_allowed(self, tree: str) -> None:
@@ -73,9 +73,9 @@ class ExternalResolver:
 
 
 def judge_externally(merge: Merge, task: Task, session: Session, proposal: Proposal) -> Verdict:
-    parts = [prompt(__package__, "external_evaluator"), case.opening(merge, task, proposal)]
+    parts = [prompt(__package__, "external_evaluator"), evidence.opening(merge, task, proposal)]
     with Workspace.at(merge.repository, merge.head, proposal.tree) as workspace:
         workspace.record_merge(merge.base)
         return run_evaluator(
-            session, workspace, "\n\n".join([*parts, *case.changes(merge, task, proposal.tree)]) + "\n"
+            session, workspace, "\n\n".join([*parts, *evidence.changes(merge, task, proposal.tree)]) + "\n"
         )

@@ -19,7 +19,7 @@ from mergemend.text.plain import redact, shorten
 
 
 @dataclass(frozen=True)
-class Refused:
+class PushFailure:
     cause: Cause
     said: str
     branch_is_gone: bool = False
@@ -33,7 +33,7 @@ class Publisher:
         self.verified = self.store.get(Verified)
         self.side_ref = f"refs/mergemend/{'issue-' * run.request.on_issue}{run.request.number}"
 
-    def sign(self) -> Refused | None:
+    def sign(self) -> PushFailure | None:
         """Put the final commit's id in the run's state, so that every try at the push sends the same one."""
         run, verified = self.run, self.verified
         if run.commits.signing == "key":
@@ -46,11 +46,13 @@ class Publisher:
         wanted = Commit("", verified.tree, verified.parents)
         made = self.forge.signed_copy(wanted, readable(verified.commit.partition(b"\n\n")[2]))
         if not made or (made.tree, made.parents) != (wanted.tree, wanted.parents):
-            return Refused(Cause.PROTECTED, "The forge did not return a verified commit with this tree and parents.")
+            return PushFailure(
+                Cause.PROTECTED, "The forge did not return a verified commit with this tree and parents."
+            )
         run.commit = made.oid
         return None
 
-    def move_branch(self, lease: str) -> Refused | None:
+    def move_branch(self, lease: str) -> PushFailure | None:
         pinned = self.run.commits
         return self._push(pinned.head_repository if pinned.is_fork else None, f"refs/heads/{pinned.head_branch}", lease)
 
@@ -61,7 +63,7 @@ class Publisher:
     def drop_kept(self) -> None:
         push.push(self.forge.remote(), self.side_ref, None, push.ANY, Objects())
 
-    def _push(self, fork: str | None, ref: str, lease: str) -> Refused | None:
+    def _push(self, fork: str | None, ref: str, lease: str) -> PushFailure | None:
         run = self.run
         assert run.commit
         signed = signing.with_signature(self.verified.commit, run.signature) if run.signature else None
@@ -70,7 +72,7 @@ class Publisher:
         return _explained(refusal) if refusal else None
 
 
-def run_step(run: Run, publish: Callable[[Run, Publisher], None], refused: Callable[[Run, Refused], None]) -> None:
+def run_step(run: Run, publish: Callable[[Run, Publisher], None], refused: Callable[[Run, PushFailure], None]) -> None:
     """The publish function serves three states: sign, publish and keep."""
     publisher = Publisher(run, full_forge_for(run.request))
     if run.next == "keep" or "publish" in run.crash:
@@ -89,10 +91,10 @@ def run_step(run: Run, publish: Callable[[Run, Publisher], None], refused: Calla
             run.end(Outcome.INFRA, error.reason, then="keep")
 
 
-def _explained(refusal: Refusal) -> Refused:
+def _explained(refusal: Refusal) -> PushFailure:
     said = shorten(redact(f"{refusal.status}\n{refusal.messages}".strip()), 1_500)
     if refusal == push.GONE:
-        return Refused(Cause.MOVED, said, branch_is_gone=True)
+        return PushFailure(Cause.MOVED, said, branch_is_gone=True)
     if cause := classify(refusal):
-        return Refused(cause, said)
+        return PushFailure(cause, said)
     raise RuntimeError(f"the server failed to take the push: {said}")

@@ -7,8 +7,8 @@ from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import Verdict
 from mergemend.git.hunks import SIDES
 from mergemend.git.merge import Merge
-from mergemend.resolve.agent import case
-from mergemend.resolve.agent.proposal import Proposal
+from mergemend.resolve.resolver import evidence
+from mergemend.resolve.resolver.proposal import Proposal
 from mergemend.task import Task
 
 _FIXED_BYTES = 4_000
@@ -18,9 +18,9 @@ def judge_with_model(merge: Merge, task: Task, client: Client, proposal: Proposa
     """A large merge is judged in batches, and every one of them has to approve."""
     commits: dict[str, str] = {side: merge.commit_of(side) for side in SIDES}
     reader = Reader(merge.repository, lambda: proposal.tree, commits, merge.ancestors[0])
-    opening = case.opening(merge, task, proposal)
+    opening = evidence.opening(merge, task, proposal)
     room = client.session.config.request_bytes - _FIXED_BYTES - size_of(opening)
-    pieces = list(case.changes(merge, task, proposal.tree))
+    pieces = list(evidence.changes(merge, task, proposal.tree))
     changed = [conflict.name for conflict in merge.conflicts]
     instructions = prompt(__package__, "evaluator")
     verdicts = [

@@ -16,7 +16,7 @@ from mergemend.agent.workspace import Workspace
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
 from mergemend.review import brief
-from mergemend.review.case import Case, Reading, Status
+from mergemend.review.artifacts import Reading, ReviewBackground, Status
 from mergemend.review.ledger import Finding
 from mergemend.review.scope import scope
 from mergemend.task import Task
@@ -51,24 +51,24 @@ class _Piece:
 
 
 class Reviewer:
-    def __init__(self, repository: Repository, task: Task, case: Case, session: Session) -> None:
+    def __init__(self, repository: Repository, task: Task, background: ReviewBackground, session: Session) -> None:
         self.repository = repository
         self.task = task
-        self.case = case
+        self.background = background
         self.session = session
-        commits = {"head": task.head, "ancestor": case.now.ancestor}
-        self.reader = Reader(repository, lambda: repository.commit(task.head).tree, commits, case.now.ancestor)
+        commits = {"head": task.head, "ancestor": background.now.ancestor}
+        self.reader = Reader(repository, lambda: repository.commit(task.head).tree, commits, background.now.ancestor)
 
     def read(self) -> tuple[Reading, str]:
         """What does not fit the window or the budget is left out of `read`, and so is never approved."""
-        case, room = self.case, self.session.config.request_bytes - _FIXED_BYTES
-        page = case.document.page() if case.document else None
+        background, room = self.background, self.session.config.request_bytes - _FIXED_BYTES
+        page = background.document.page() if background.document else None
         if page and size_of(page) > room // 2:
             page = None
-        opening, items = brief.opening(self.task, case, page), brief.to_rule_on(case)
+        opening, items = brief.opening(self.task, background, page), brief.to_rule_on(background)
         listed = block("# To rule on", "\n".join(f"{key}: {text}" for key, text in items.items())) if items else ""
         room -= size_of(opening + listed)
-        patches = scope(self.repository, case.now, case.before).to_read
+        patches = scope(self.repository, background.now, background.before).to_read
         pieces = [_Piece(path, text) for path, patch in patches.items() for text in brief.pieces(path, patch)]
         unread = {piece.path for piece in pieces if size_of(piece.text) > room}
         fitting = [piece for piece in pieces if size_of(piece.text) <= room]

@@ -4,9 +4,9 @@ from contextlib import ExitStack, closing
 
 from mergemend.agent.rounds import Verdict, until_approved
 from mergemend.agent.session import Session
-from mergemend.resolve.agent.external import ExternalResolver, judge_externally
-from mergemend.resolve.agent.proposal import Proposal
 from mergemend.resolve.draft import Draft
+from mergemend.resolve.resolver.external import ExternalResolver, judge_externally
+from mergemend.resolve.resolver.proposal import Proposal
 from mergemend.task import Task
 
 
@@ -19,7 +19,7 @@ def propose(draft: Draft, task: Task, session: Session) -> Proposal:
         else:
             # pydantic-ai takes seconds to import, and a run with an external agent has no use for it.
             from mergemend.agent.model import Client
-            from mergemend.resolve.agent.builtin import Resolver
+            from mergemend.resolve.resolver.builtin import Resolver
 
             work = Resolver(draft, task, stack.enter_context(closing(Client(config.model, session)))).attempt
         if not settings.evaluator or not config.has_evaluator:
@@ -29,7 +29,7 @@ def propose(draft: Draft, task: Task, session: Session) -> Proposal:
             if config.evaluator_command:
                 return judge_externally(draft.merge, task, session, proposal)
             from mergemend.agent.model import Client
-            from mergemend.resolve.agent.judge import judge_with_model
+            from mergemend.resolve.resolver.judge import judge_with_model
 
             with closing(Client(config.judge_model, session)) as client:
                 return judge_with_model(draft.merge, task, client, proposal)

@@ -16,7 +16,7 @@ from mergemend.review.scope import Compared
 Status = Literal["fixed", "open", "cannot_tell"]
 
 
-class Case(Artifact):
+class ReviewBackground(Artifact):
     """What prepare read. With no context, `doubt` says why."""
 
     FILE = BACKGROUND

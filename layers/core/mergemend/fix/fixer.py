@@ -10,12 +10,12 @@ from mergemend.agent.rounds import Rejected, Verdict, until_approved
 from mergemend.agent.session import Session
 from mergemend.agent.workspace import Workspace
 from mergemend.fix import description, verifier
-from mergemend.fix.case import Details, Ran
+from mergemend.fix.artifacts import Details, Ran
 from mergemend.fix.checks import Checks
 from mergemend.git import history
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
-from mergemend.results import Finding
+from mergemend.results import Diagnostic
 from mergemend.task import Task
 from mergemend.text.lines import readable
 from mergemend.text.plain import shorten
@@ -28,7 +28,7 @@ _SLIPS = {"markers", "syntax"}
 class Attempt:
     tree: str
     summary: str
-    slips: list[Finding]
+    slips: list[Diagnostic]
 
 
 class Fixer:

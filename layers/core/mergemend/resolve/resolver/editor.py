@@ -9,8 +9,8 @@ from mergemend.agent.reading import tree_path
 from mergemend.agent.tools import Arguments, Refused
 from mergemend.git.hunks import Hunk
 from mergemend.resolve import machine_made
-from mergemend.resolve.agent.brief import Brief, Item
 from mergemend.resolve.draft import AGENT, Draft, FileDraft
+from mergemend.resolve.resolver.brief import Brief, Item
 from mergemend.text import lines
 from mergemend.text.plain import code
 

@@ -8,11 +8,11 @@ from mergemend.git.merge import compute
 from mergemend.git.repository import Repository
 from mergemend.resolve import steps
 from mergemend.resolve.draft import Draft
-from mergemend.resolve.stages.artifacts import Ruling
+from mergemend.resolve.stages.artifacts import SavedDraft
 from mergemend.task import Task
 
 
 def work(run_id: str, repository: Repository, task: Task, downloads: Path, session: Session) -> Account:
-    ruling = Ruling.model_validate_json((downloads / Ruling.FILE.name).read_bytes())
-    tree, result = steps.ask_agent(Draft(compute(repository, task.head, task.base), ruling.decisions), task, session)
+    saved = SavedDraft.model_validate_json((downloads / SavedDraft.FILE.name).read_bytes())
+    tree, result = steps.ask_agent(Draft(compute(repository, task.head, task.base), saved.decisions), task, session)
     return Account(run=run_id, result=result, tree=tree)

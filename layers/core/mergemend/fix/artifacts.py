@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from mergemend.chain.artifacts import BACKGROUND, Artifact
 
 
-class Case(Artifact):
+class FixBackground(Artifact):
     """What prepare found, besides the task."""
 
     FILE = BACKGROUND

@@ -8,9 +8,9 @@ from mergemend.git import trees
 from mergemend.git.hunks import Hunk
 from mergemend.git.merge import Merge
 from mergemend.resolve import machine_made
-from mergemend.resolve.agent.brief import FileBrief, preamble
-from mergemend.resolve.agent.proposal import Proposal
 from mergemend.resolve.draft import FileDraft
+from mergemend.resolve.resolver.brief import FileBrief, preamble
+from mergemend.resolve.resolver.proposal import Proposal
 from mergemend.resolve.verifier import conflicted_entries, verify
 from mergemend.resolve.verifier.notices import chosen_option
 from mergemend.task import Task
@@ -23,9 +23,9 @@ _PIECE_CHARACTERS = 4_000
 def opening(merge: Merge, task: Task, proposal: Proposal) -> str:
     found = verify(merge, proposal.tree, task.settings)
     checks = [
-        f"{kind} {finding.code} in {finding.path}: {finding.detail}"
-        for kind, findings in (("violation", found.violations), ("notice", found.notices))
-        for finding in findings
+        f"{kind} {diagnostic.code} in {diagnostic.path}: {diagnostic.detail}"
+        for kind, diagnostics in (("violation", found.violations), ("notice", found.notices))
+        for diagnostic in diagnostics
     ]
     parts = [
         *preamble(task),
