@@ -382,8 +382,10 @@ Resources:
             - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Bucket.Arn}/verified/*"}
             - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
 
+  # Unlock is updated first: it is what has a run answered whose report met an update halfway.
   ReportFunction:
     Type: AWS::Serverless::Function
+    DependsOn: UnlockFunction
     Properties:
       CodeUri: functions/report
       Environment:

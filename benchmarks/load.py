@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import corpus
+from support.hosts import AwsWorld
 from support.model import ModelServer
 from support.repos import FOR_AGENT
-from support.world import World
 
 
 def burst(world, title, threads):
@@ -32,7 +32,7 @@ def burst(world, title, threads):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        world = World(Path(folder), ModelServer())
+        world = AwsWorld(Path(folder), ModelServer())
         try:
             world.reset()
             # Two cores cannot start a hundred functions within the ten seconds that the webhook has on AWS.

@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import corpus
@@ -102,14 +103,24 @@ def compare(folder, clone, head, base, agent):
         sys.exit(f"There is nothing to compare: the run ended {execution.result.outcome}. {execution.result.reason}")
     taken, sent = execution.seconds, project.bytes_sent
     print(f"Pushed in {taken:.1f} s against {plain_seconds:.1f} s: {plain_seconds / taken:.1f}x")
-    if "Agent" in execution.state_seconds:
+    by_state = state_seconds(execution.history)
+    if "Agent" in by_state:
         # Here the task is a fork of a process that has its imports. On AWS every task pays for them.
         cold = import_time(", ".join(PRELOADED["command" if agent.command else "model"]))
         print(f"With the task's imports, {taken + cold:.1f} s: {plain_seconds / (taken + cold):.1f}x")
     print(f"{sent / 1e6:.1f} MB against {plain_bytes / 1e6:.0f} MB: 1/{plain_bytes / sent:.1f}")
-    for state, seconds in execution.state_seconds.items():
+    for state, seconds in by_state.items():
         if state.lower() in memory:
             print(f"  {state:10}{seconds:6.2f} s{memory[state.lower()] / 2**20:6.0f} MB")
+
+
+def state_seconds(history):
+    entries = [event for event in history if "stateEnteredEventDetails" in event]
+    seconds = defaultdict(float)
+    for entry, following in pairwise([*entries, history[-1]]):
+        name = entry["stateEnteredEventDetails"]["name"]
+        seconds[name] += (following["timestamp"] - entry["timestamp"]).total_seconds()
+    return seconds
 
 
 def import_time(modules):
@@ -125,7 +136,9 @@ if __name__ == "__main__":
     model = ModelServer()
     model.resolver = [take("head")]
     os.environ.update(model.environment)
-    pairs = [(import_time("mergemend.stages.webhook"), import_time("boto3, aws_lambda_powertools")) for _ in range(15)]
+    pairs = [
+        (import_time("mergemend.hosts.aws.webhook"), import_time("boto3, aws_lambda_powertools")) for _ in range(15)
+    ]
     own, floor = (corpus.percentile(each, 0.5) for each in zip(*pairs, strict=True))
     print(f"The webhook imports in {own * 1000:.0f} ms against {floor * 1000:.0f} ms: {own / floor:.2f}x")
     with tempfile.TemporaryDirectory() as name:

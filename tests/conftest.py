@@ -1,4 +1,7 @@
 import os
+from contextlib import ExitStack, closing
+from functools import cache
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -54,17 +57,50 @@ def model(model_server, monkeypatch, tmp_path):
     return model_server
 
 
-@pytest.fixture(scope="session")
-def embedded(tmp_path_factory, model_server):
-    from support.world import World
+def pytest_addoption(parser):
+    parser.addoption("--every-host", action="store_true", help="Run each scenario on every host that it can run on.")
 
-    world = World(tmp_path_factory.mktemp("world"), model_server)
-    yield world
-    world.close()
+
+def pytest_generate_tests(metafunc):
+    """A scenario runs on the first of its `hosts`, and with `--every-host` on all of them."""
+    if "host" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("hosts")
+        hosts = marker.args if marker else ("process", "aws")
+        metafunc.parametrize("host", hosts if metafunc.config.getoption("--every-host") else hosts[:1])
+
+
+def pytest_collection_modifyitems(items):
+    """Aone Code works from a laptop alone."""
+
+    def is_aone_on_aws(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        return (given.get("on"), given.get("host")) == ("aone", "aws")
+
+    items[:] = [item for item in items if not is_aone_on_aws(item)]
+
+
+@pytest.fixture(scope="session")
+def world_of(tmp_path_factory, model_server):
+    """Each host is started once, when a scenario first needs it."""
+    from support.hosts import WORLDS
+
+    with ExitStack() as started:
+
+        @cache
+        def start(host):
+            return started.enter_context(closing(WORLDS[host](tmp_path_factory.mktemp(host), model_server)))
+
+        yield start
 
 
 @pytest.fixture
-def world(embedded):
-    embedded.reset()
-    yield embedded
-    assert not embedded.schema.take_problems()
+def world(host, world_of, monkeypatch):
+    world = world_of(host)
+    world.reset()
+    if not world.is_aws:
+        # The process host takes a model's settings and an `a1` login from its user's environment.
+        for name, value in (world.model.environment | world.aone_login).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("mergemend.hosts.process.host.time", SimpleNamespace(sleep=lambda _seconds: None))
+    yield world
+    assert not world.schema.take_problems()

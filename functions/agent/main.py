@@ -1,4 +1,4 @@
-from mergemend.stages.agent import main
+from mergemend.hosts.aws.task import main
 
 if __name__ == "__main__":
     main()

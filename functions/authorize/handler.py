@@ -1,4 +1,3 @@
-from mergemend.stages.authorize import authorize
-from mergemend.stages.handlers import stage
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("authorize", authorize)
+handler = handler_for("authorize")

@@ -1,4 +1,3 @@
-from mergemend.stages.dispatch import dispatch
-from mergemend.stages.handlers import stage
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("dispatch", dispatch)
+handler = handler_for("dispatch")

@@ -1,4 +1,3 @@
-from mergemend.stages.handlers import stage
-from mergemend.stages.lock import lock
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("lock", lock)
+handler = handler_for("lock")

@@ -1,3 +1,3 @@
-from mergemend.stages.handlers import stage
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("prepare")
+handler = handler_for("prepare")

@@ -1,4 +1,4 @@
-from mergemend.stages.handlers import stage
-from mergemend.stages.report import report
+from mergemend.chain.states import State
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("report", report)
+handler = handler_for("report", to_close=[State.CONCLUDE, State.REPORT])

@@ -1,3 +1,3 @@
-from mergemend.stages.handlers import stage
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("rules")
+handler = handler_for("rules")

@@ -1,4 +1,4 @@
-from mergemend.stages.handlers import stage
-from mergemend.stages.unlock import unlock
+from mergemend.chain.states import State
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("unlock", unlock)
+handler = handler_for("unlock", to_close=[State.UNLOCK])

@@ -1,3 +1,3 @@
-from mergemend.stages.handlers import stage
+from mergemend.hosts.aws.handlers import handler_for
 
-handler = stage("verify")
+handler = handler_for("verify")

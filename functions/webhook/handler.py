@@ -1,7 +1,3 @@
-from typing import Any
+from mergemend.hosts.aws import webhook
 
-from mergemend.stages.webhook import receive
-
-
-def handler(event: dict[str, Any], _context: object) -> dict[str, Any]:
-    return receive(event)
+handler = webhook.handler

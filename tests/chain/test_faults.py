@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
+from support.hosts import crashed_function
 from support.processes import is_gone
 from support.repos import BY_RULES, FOR_AGENT
 from support.tap import broken
 from support.world import KEEP_BOTH
-from werkzeug import Response
 
-from mergemend.chain.table import LEASE_SECONDS
+from mergemend.chain.states import TERMS
+from mergemend.hosts.aws.leases import LEASE_SECONDS
 from mergemend.text import markers
 
 SHARDS = 2
@@ -40,12 +41,13 @@ def _names(thread, run):
 
 def _calls(world, sides):
     """Each call of a clean run, as a pattern that fits any run, with how many like it came before."""
-    world.github.reset()
-    world.aws.reset()
+    servers = ("github", "aws") if world.is_aws else ("github",)
+    for server in servers:
+        getattr(world, server).reset()
     thread = world.pull(sides)
     assert thread.ask().outcome == "pushed"
     names, found, seen = _names(thread, thread.run), [], Counter()
-    for server in ("github", "aws"):
+    for server in servers:
         for line in getattr(world, server).seen:
             pattern = re.escape(re.sub(r"\?AWS\S*|\?X-Amz\S*", "", line))
             for key, value in names.items():
@@ -59,8 +61,7 @@ def _calls(world, sides):
 
 def _fault(server, pattern, when):
     if "invocations" in pattern:
-        error = json.dumps({"errorType": "Crashed", "errorMessage": "injected"})
-        return lambda: Response(error, headers={"X-Amz-Function-Error": "Unhandled"})
+        return crashed_function
     # The SDK would hide a 500 that comes before the effect behind its own retries.
     return broken(403 if (server, when) == ("aws", "before") else 502)
 
@@ -78,12 +79,13 @@ def _cases(world):
                 yield sides, server, pattern, earlier, "after", 1
 
 
+@pytest.mark.hosts("aws", "process")
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_every_call_may_fail_before_or_after_its_effect(world, shard):
     world.deploy(AgentCommand="true", MaxTasks=50)
     world.use_agent(KEEP_BOTH)
     cases = list(_cases(world))
-    assert len(cases) > 60
+    assert len(cases) > (60 if world.is_aws else 30)
 
     def run(case):
         sides, server, pattern, earlier, when, times = case
@@ -92,8 +94,7 @@ def test_every_call_may_fail_before_or_after_its_effect(world, shard):
         thread.run = f"github-{thread.project.id}-1-{thread.pull.comments[0].id}"
         own = re.sub("RUN|REPO|ID", lambda key: re.escape(_names(thread, thread.run)[key[0]]), pattern)
         hook = getattr(getattr(world, server), when)(own, _fault(server, pattern, when), times, earlier)
-        thread.deliver(*delivery)
-        execution = world.follow(thread.run, pause=1)
+        execution = world.follow(thread.receive(*delivery), pause=1)
         try:
             assert hook.fired or "task" in pattern
             needed_for_the_comment = server == "github" and re.search("comments|installation", pattern)
@@ -108,9 +109,28 @@ def test_every_call_may_fail_before_or_after_its_effect(world, shard):
         assert not "\n".join(filter(None, pool.map(run, cases[shard::SHARDS])))
 
 
+@pytest.mark.hosts("process")
+@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize("state", ["authorize", "lock", "prepare", "rules", "verify", "publish", "conclude", "unlock"])
+def test_a_state_that_crashes_on_every_try_still_leads_to_one_true_answer(world, state, when):
+    thread = world.pull()
+    crashes = getattr(world, when)(state, world.crash, times=99)
+    thread.ask()
+    assert crashes.fired == 1 + len(TERMS[state].retries)
+    assert_sound(world, thread, thread.execution)
+
+
+def test_a_push_that_cannot_be_looked_for_is_not_denied(world):
+    thread = world.pull()
+    world.after("publish", world.crash, times=3)
+    world.before("conclude", lambda: world.github.before("/installation", broken(403)))
+    assert (thread.ask().outcome, len(thread.pushes)) == ("infra", 1)
+    assert ("could not be checked" in thread.reply, "Nothing was pushed" in thread.reply) == (True, False)
+
+
 def test_a_push_whose_every_reply_is_lost_is_reported_as_the_success_it_was(world):
     thread = world.pull()
-    world.aws.after("publishfunction/invocations", _fault("aws", "invocations", "after"), times=3)
+    world.after("publish", world.crash, times=3)
     world.github.after("POST .*git-receive-pack", lambda: thread.push({"later.txt": "on top\n"}))
     assert thread.ask().outcome == "pushed"
     assert thread.pushes == [thread.repo.rev("pr^")]
@@ -121,7 +141,8 @@ def test_a_forge_that_takes_no_comment_does_not_fail_the_push(world):
     thread = world.pull()
     world.github.before("POST .*/issues/1/comments", broken(403))
     assert (thread.ask().outcome, thread.execution.status, thread.replies) == ("pushed", "SUCCEEDED", [])
-    assert b'"Unanswered":[1.0]' in (world.folder / "functions.log").read_bytes()
+    told = b'"Unanswered":[1.0]' if world.is_aws else b"No comment was posted"
+    assert told in world.recorded(thread.execution)
 
 
 def test_its_own_comment_is_found_on_a_later_page_and_a_forged_one_is_not_believed(world):
@@ -132,7 +153,7 @@ def test_its_own_comment_is_found_on_a_later_page_and_a_forged_one_is_not_believ
     run = f"github-{thread.project.id}-1-{thread.pull.comments[-1].id}"
     thread.delivery(markers.write(run=run, outcome="pushed"), by="stranger")
     world.github.after("POST .*/issues/1/comments", broken())
-    world.follow(thread.deliver(*delivery).json()["run"])
+    world.follow(thread.receive(*delivery))
     assert sum(comment.author == world.app.bot for comment in thread.pull.comments) == 1
 
 
@@ -192,10 +213,9 @@ def test_a_result_that_is_missing_cut_short_or_swapped_pushes_nothing(world, nam
 
     def tamper():
         ((key, data),) = (item for item in world.objects(f"agent/{thread.project.id}/").items() if name in item[0])
-        s3, where = world.stack.client("s3"), {"Bucket": world.stack.outputs["Bucket"], "Key": key}
-        s3.put_object(**where, Body=new) if (new := damage(data, thread)) else s3.delete_object(**where)
+        world.put_object(key, damage(data, thread))
 
-    world.aws.before("verifyfunction/invocations", tamper)
+    world.before("verify", tamper)
     assert (thread.ask().outcome, thread.pushes) == (outcome, [])
     assert ("rerun this execution" in thread.reply) == (outcome == "artifact_missing")
     assert "ask again" not in thread.reply.lower()
@@ -203,6 +223,7 @@ def test_a_result_that_is_missing_cut_short_or_swapped_pushes_nothing(world, nam
 
 
 @pytest.mark.parametrize(("stage", "outcome"), [("prepare", "infra"), ("publish", "pushed")])
+@pytest.mark.hosts("aws")
 def test_a_run_that_is_stopped_still_gets_its_comment_and_frees_the_lock(world, stage, outcome):
     thread, held = world.pull(), []
 
@@ -210,7 +231,7 @@ def test_a_run_that_is_stopped_still_gets_its_comment_and_frees_the_lock(world, 
         held.extend(world.held_leases(thread.run))
         world.stack.client("stepfunctions").stop_execution(executionArn=world.stack.execution_arn(thread.run))
 
-    world.aws.after(f"{stage}function/invocations", stop)
+    world.after(stage, stop)
     thread.ask()
     assert held
     assert (thread.execution.status, markers.read(thread.reply)["outcome"]) == ("ABORTED", outcome)
@@ -218,6 +239,7 @@ def test_a_run_that_is_stopped_still_gets_its_comment_and_frees_the_lock(world, 
 
 
 @pytest.mark.parametrize(("status", "said"), [("TIMED_OUT", "timed out"), ("FAILED", "state machine failed")])
+@pytest.mark.hosts("aws")
 def test_a_timeout_or_a_runtime_error_is_reported_once_from_its_event(world, status, said):
     thread, key = world.pull(), {"TableName": world.stack.outputs["Table"]}
     thread.run, lock = f"abrupt-{status}", f"lock#{thread.project.id}#pull/1"
@@ -233,6 +255,7 @@ def test_a_timeout_or_a_runtime_error_is_reported_once_from_its_event(world, sta
     assert not world.held_leases(thread.run)
 
 
+@pytest.mark.hosts("aws")
 def test_a_run_whose_lease_has_ended_cannot_free_its_successors(world):
     thread, dynamodb = world.pull(), world.stack.client("dynamodb")
     table, key = world.stack.outputs["Table"], {"id": {"S": f"lock#{thread.project.id}#pull/1"}}
@@ -241,21 +264,22 @@ def test_a_run_whose_lease_has_ended_cannot_free_its_successors(world):
         dynamodb.put_item(TableName=table, Item=key | {"holder": {"S": holder}, "lease_ends": {"N": str(ends)}})
 
     hold("long-dead", 1)
-    world.aws.before("unlockfunction/invocations", lambda: hold("successor", 2**40))
+    world.before("unlock", lambda: hold("successor", 2**40))
     assert thread.ask().outcome == "pushed"
     assert world.held_leases("successor")
     assert world.stack.application.definition()["TimeoutSeconds"] < LEASE_SECONDS
 
 
+@pytest.mark.hosts("aws")
 def test_a_lock_that_is_taken_after_the_run_was_cleaned_up_is_given_back(world):
-    def invoke(stage, **state):
-        name = world.stack.application.physical(f"{stage}Function")
+    def invoke(state):
+        name = world.stack.application.physical(f"{state}Function")
         given = {"command": "resolve", "repository": "acme/x", "number": 1}
-        run = {"id": "stopped-early", "started": "2026-01-01T00:00:00Z", "input": given, **state}
-        return world.cloud.functions[name].invoke(run, name)
+        run = {"id": "stopped-early", "started": "2026-01-01T00:00:00Z", "input": given}
+        return world.cloud.functions[name].invoke({"state": state, "run": run}, name)
 
     invoke("unlock")
-    assert invoke("lock", next="lock", locks=["pull/1"])["next"] == "lock"
+    assert invoke("lock")["next"] == "lock"
     assert not world.held_leases("stopped-early")
 
 

@@ -1,9 +1,10 @@
-"""A signed webhook, through the real state machine, to each outcome."""
+"""A comment, through a host, to each outcome."""
 
 import re
 import subprocess
 
 import pytest
+from support.hosts import PLANTED
 from support.model import KEY, Status, call, take
 from support.repos import AGENT_RESULT, FOR_AGENT, RULES_RESULT, numbered, one_file
 from support.tap import broken
@@ -75,7 +76,7 @@ def test_a_wrong_key_is_infra_and_fails_the_execution(world):
     assert "no verdict on the conflict" in thread.reply
     assert "again" not in thread.reply
     assert thread.execution.status == "FAILED"
-    assert "New execution" in thread.execution.cause
+    assert ("New execution" in thread.execution.cause) == world.is_aws
 
 
 def test_with_no_model_the_comment_says_which_hunks_are_open(world):
@@ -108,6 +109,10 @@ def test_a_long_summary_is_cut_on_a_character_and_says_where_the_rest_is(world):
     thread = world.pull(FOR_AGENT)
     assert thread.ask().outcome == "pushed"
     assert thread.reply.count("\u754c") == 1999
+    if not world.is_aws:
+        assert "*Cut at 6,000 bytes.*" in thread.reply
+        assert "\u754c" * 3000 in thread.execution.result.summary
+        return
     key = re.search(r"Cut at 6,000 bytes\. The whole text is in `s3://[^/]+/(\S+)`", thread.reply)[1]
     assert "\u754c" * 3000 in world.objects(key)[key].decode()
 
@@ -264,7 +269,8 @@ def test_a_personal_token_works_in_place_of_an_app(world):
 
 
 def test_no_token_reaches_an_agent_an_artifact_a_state_or_a_log(world, monkeypatch, tmp_path):
-    monkeypatch.setenv("GITHUB_TOKEN", "planted-in-the-parent-0123456789")
+    # The AWS host was started with it, and the process host reads the environment for each agent.
+    monkeypatch.setenv("GITHUB_TOKEN", PLANTED["GITHUB_TOKEN"])
     seen = tmp_path / "seen"
     # Its own environment, its parent's, and every file of its work tree.
     world.use_agent(
@@ -278,9 +284,8 @@ def test_no_token_reaches_an_agent_an_artifact_a_state_or_a_log(world, monkeypat
         for data in world.objects(f"{stage}/{thread.project.id}/").values()
     ]
     inflated = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=thread.repo.path)
-    everything = b"".join([seen.read_bytes(), *artifacts, inflated, str(thread.execution.history).encode()])
-    everything += (world.folder / "functions.log").read_bytes()
+    everything = b"".join([seen.read_bytes(), *artifacts, inflated, world.recorded(thread.execution)])
     assert b"MERGEMEND_CONTEXT" in everything
     assert thread.run.encode() in everything
-    for secret in ("planted-in-the-parent", "PRIVATE KEY", world.stack.secret("WebhookSecret"), *world.forge.tokens):
+    for secret in ("planted-in-the-parent", "PRIVATE KEY", world.webhook_secret("github"), *world.forge.tokens):
         assert secret.encode() not in everything

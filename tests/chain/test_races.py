@@ -11,16 +11,15 @@ from support.world import KEEP_BOTH
 PUSH = "service=git-receive-pack"
 
 
-def invocation(stage):
-    return f"{stage}(function)?/invocations"
+pytestmark = pytest.mark.hosts("aws", "process")
 
 
-@pytest.mark.parametrize("moment", [invocation("agenttask"), "POST .*git-receive-pack"], ids=["agent", "mid-push"])
+@pytest.mark.parametrize("moment", ["agent", "POST .*git-receive-pack"], ids=["agent", "mid-push"])
 def test_a_new_commit_is_kept_and_the_resolution_replayed_with_no_model(world, moment):
     thread = world.pull(FOR_AGENT)
     edited = {"a.txt": "a new first line\n" + numbered(l5="head five")}
     moved = []
-    (world.github if "git" in moment else world.aws).before(moment, lambda: moved.append(thread.push(edited)))
+    (world.github if "git" in moment else world).before(moment, lambda: moved.append(thread.push(edited)))
     result = thread.ask()
     assert (result.outcome, result.files[0].resolved_by, world.agent_runs) == ("pushed", "rule:reuse", 1)
     assert thread.repo.parents("pr") == [moved[0], thread.base]
@@ -29,11 +28,11 @@ def test_a_new_commit_is_kept_and_the_resolution_replayed_with_no_model(world, m
     assert "Both lines are kept." in thread.reply
 
 
-@pytest.mark.parametrize("stage", ["authorize", "prepare", "rules", "verify", "publish", "report"])
+@pytest.mark.parametrize("stage", ["authorize", "prepare", "rules", "verify", "publish", "conclude", "report"])
 def test_a_head_that_moves_at_any_stage_loses_no_commit(world, stage):
     thread = world.pull()
     moved = []
-    world.aws.before(invocation(stage), lambda: moved.append(thread.push({"new.txt": "new\n"})))
+    world.before(stage, lambda: moved.append(thread.push({"new.txt": "new\n"})))
     result = thread.ask()
     assert (result.outcome, thread.pushes) == ("pushed", [result.commit])
     assert {moved[0], result.commit} <= set(thread.repo.git("rev-list", "pr").decode().split())
@@ -73,7 +72,7 @@ def test_a_changed_hunk_stops_as_moved_and_keeps_the_commit(world):
 
 def test_a_head_that_never_rests_is_replayed_three_times(world):
     thread = world.pull()
-    world.aws.before(invocation("verify"), lambda: thread.push({"n.txt": thread.tip}), times=99)
+    world.before("verify", lambda: thread.push({"n.txt": thread.tip}), times=99)
     result = thread.ask()
     assert (result.outcome, result.reason, thread.pushes) == ("push_failed", "moved", [])
     assert thread.execution.states.count("Prepare") == 4
@@ -96,7 +95,7 @@ def test_the_comment_says_when_a_moved_base_conflicts_again(world, change, confl
 
 def test_a_closed_pull_request_is_not_pushed_to(world):
     thread = world.pull()
-    world.aws.before(invocation("publish"), lambda: setattr(thread.pull, "state", "closed"))
+    world.before("publish", lambda: setattr(thread.pull, "state", "closed"))
     assert (thread.ask().outcome, thread.pushes) == ("closed", [])
 
 
@@ -118,9 +117,10 @@ def test_a_dry_run_is_pushed_free_unless_the_guidance_differs(world):
     assert "earlier run" in thread.reply
     assert "refs/mergemend/1" not in thread.project.refs()
 
-    # Whoever undoes a pushed resolution does not want that one back.
-    thread.repo.git("update-ref", "refs/heads/pr", thread.head)
-    assert (thread.ask("@mergemend /resolve keep both").outcome, world.agent_runs) == ("pushed", 3)
+    if world.is_aws:
+        # Whoever undoes a pushed resolution does not want that one back. The lock remembers the push.
+        thread.repo.git("update-ref", "refs/heads/pr", thread.head)
+        assert (thread.ask("@mergemend /resolve keep both").outcome, world.agent_runs) == ("pushed", 3)
 
 
 def test_the_two_commands_of_a_dry_run_apply_it(world, repo):
@@ -140,22 +140,24 @@ def test_with_auto_merge_a_models_resolution_waits_to_be_seen(world):
     assert by_rules.ask().outcome == "pushed"
 
 
+@pytest.mark.hosts("aws")
 def test_a_second_request_queues_and_then_looks_again(world):
     thread, queued = world.pull(FOR_AGENT), threading.Event()
-    world.aws.before(invocation("agenttask"), lambda: queued.wait(60))
-    world.aws.after(invocation("lock"), queued.set, skip=3)
+    world.before("agent", lambda: queued.wait(60))
+    world.aws.after("lockfunction", queued.set, skip=3)
     executions = [world.follow(run) for run in [thread.start(), thread.start()]]
     assert sorted(each.result.outcome for each in executions) == ["no_conflict", "pushed"]
     assert any("Wait for the run ahead" in each.states for each in executions)
     assert (len(thread.pushes), world.agent_runs, len(thread.replies)) == (1, 1, 2)
 
 
+@pytest.mark.hosts("aws")
 def test_tasks_are_capped_at_once_and_by_the_day(world):
     world.deploy(AgentCommand="true", MaxTasks=1, MaxDailyModelRuns=1)
     world.use_agent(KEEP_BOTH)
     threads, queued = [world.pull(FOR_AGENT), world.pull(FOR_AGENT)], threading.Event()
-    world.aws.before(invocation("agenttask"), lambda: queued.wait(60))
-    world.aws.after(invocation("lock"), queued.set, skip=3)
+    world.before("agent", lambda: queued.wait(60))
+    world.aws.after("lockfunction", queued.set, skip=3)
     executions = [world.follow(run) for run in [each.start("@mergemend /resolve --dry-run") for each in threads]]
     assert [each.result.outcome for each in executions] == ["resolved", "resolved"]
     assert sum("Wait for a free task" in each.states for each in executions) == 1
@@ -163,6 +165,7 @@ def test_tasks_are_capped_at_once_and_by_the_day(world):
     assert "MaxDailyModelRuns" in threads[0].reply
 
 
+@pytest.mark.hosts("aws")
 def test_the_operator_can_pause_it(world):
     thread, table = world.pull(), {"TableName": world.stack.outputs["Table"]}
     world.stack.client("dynamodb").put_item(**table, Item={"id": {"S": "pause"}})
@@ -188,7 +191,7 @@ def test_a_base_that_is_no_longer_wanted_is_not_merged(world, how):
         thread.repo.commit(branch, BY_RULES[2], ["start"], "without the bad commit")
         thread.pull.base_branch = branch
 
-    world.aws.before(invocation("publish"), change)
+    world.before("publish", change)
     assert thread.ask().outcome == "pushed"
     assert thread.repo.parents("pr") == [thread.head, thread.repo.rev(branch)]
     assert thread.repo.rev(branch) != thread.base

@@ -106,7 +106,7 @@ def test_a_fork_gets_the_bases_objects_and_the_branch_of_that_name_here_is_untou
 
 def test_workflow_changes_into_a_fork_are_warned_of_before_the_model_runs(world):
     thread, before_the_agent = world.pull(with_workflow(FOR_AGENT), fork="author"), []
-    world.aws.before("agenttask/invocations", lambda: before_the_agent.extend(thread.replies))
+    world.before("agent", lambda: before_the_agent.extend(thread.replies))
     result = thread.ask()
     assert (result.outcome, result.reason) == ("push_failed", "workflow_scope")
     assert "will probably be refused" in before_the_agent[0]

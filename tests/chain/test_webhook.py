@@ -69,6 +69,7 @@ def test_a_mistake_asks_for_help_and_never_pushes(rest):
     assert typed.problem
 
 
+@pytest.mark.hosts("aws")
 def test_a_bad_signature_or_payload_starts_nothing(world):
     thread = world.pull()
     body, headers = thread.delivery()
@@ -85,6 +86,7 @@ def test_a_bad_signature_or_payload_starts_nothing(world):
     assert not world.aws.count("StartExecution")
 
 
+@pytest.mark.hosts("aws")
 def test_an_edit_a_bot_and_another_event_are_ignored(world):
     thread = world.pull()
     body, headers = thread.delivery()
@@ -100,6 +102,7 @@ def test_an_edit_a_bot_and_another_event_are_ignored(world):
     assert not world.aws.count("StartExecution")
 
 
+@pytest.mark.hosts("aws")
 def test_a_comment_gets_one_execution_however_it_is_delivered(world):
     thread = world.pull()
     body, headers = thread.delivery()

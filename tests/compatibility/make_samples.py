@@ -16,6 +16,8 @@ from mergemend import settings
 from mergemend.forges import secret
 from mergemend.text import markers
 
+pytestmark = pytest.mark.hosts("aws")
+
 # Every key, and none at its default, so that a key which is no longer read cannot pass unnoticed.
 SETTINGS = """version = 1
 
@@ -148,7 +150,7 @@ def test_the_table(world):
     world.deploy(AgentCommand="true")
     world.use_agent()
     thread, during = world.pull(FOR_AGENT), []
-    world.aws.before("agenttask/invocations", lambda: during.extend(items(world)))
+    world.before("agent", lambda: during.extend(items(world)))
     assert thread.ask().outcome == "pushed"
     save("table/during-a-run.json", during)
     save("table/after-a-push.json", items(world))

@@ -17,6 +17,7 @@ from mergemend.fix import artifacts as fix
 from mergemend.forges import secret
 from mergemend.git import bundle
 from mergemend.git.repository import Repository
+from mergemend.hosts.aws.manifest import Manifest
 from mergemend.resolve.stages.artifacts import Memory, SavedDraft
 from mergemend.review import artifacts as review
 from mergemend.review import ledger
@@ -24,7 +25,7 @@ from mergemend.text import markers
 
 SHAPES = {
     "task.json": artifacts.Assignment,
-    "manifest.json": artifacts.Manifest,
+    "manifest.json": Manifest,
     "report.json": artifacts.Account,
     "result.json": artifacts.Verified,
     "draft.json": SavedDraft,

@@ -8,8 +8,7 @@ from compatibility.samples import V1, StoredRun, load
 from support.model import APPROVE, call
 from support.world import Thread
 
-from mergemend.chain import aws, table
-from mergemend.chain.table import Table
+from mergemend.hosts.aws import leases
 from mergemend.local.forge.state import Comment, Review
 from mergemend.text import markers
 
@@ -38,10 +37,9 @@ def post_again(thread, run):
 
 
 def store_the_resolution(thread, run):
-    stack = thread.world.stack
     ((key, path),) = ((key, path) for key, path in run.objects.items() if key.startswith("resolutions/"))
     key = key.replace(f"/{run.repository_id}/", f"/{thread.project.id}/")
-    stack.client("s3").put_object(Bucket=stack.outputs["Bucket"], Key=key, Body=path.read_bytes())
+    thread.world.put_object(key, path.read_bytes())
 
 
 @pytest.mark.parametrize("name", ["by-agent", "whole-files"])
@@ -99,10 +97,12 @@ class StoredTable:
     """A new stack's table, holding one file of stored items, at the moment when they were stored."""
 
     def __init__(self, world, monkeypatch):
-        self.stack, self.now = world.deploy(), 0
-        monkeypatch.setenv("MERGEMEND_TABLE", self.stack.outputs["Table"])
-        monkeypatch.setattr(aws, "client", self.stack.client)
-        monkeypatch.setattr(table, "time", SimpleNamespace(time=lambda: self.now))
+        world.deploy()
+        self.stack, self.now = world.stack, 0
+        monkeypatch.setattr(leases, "time", SimpleNamespace(time=lambda: self.now))
+
+    def of(self, run):
+        return leases.Table(self.stack.outputs["Table"], self.stack.client, run)
 
     def fill(self, name):
         """Returns the items by their kind: `lock`, `task`, `held`, `day` or `pause`."""
@@ -123,44 +123,50 @@ def stored(world, monkeypatch):
     return StoredTable(world, monkeypatch)
 
 
+@pytest.mark.hosts("aws")
 def test_stored_leases_hold_until_they_end(stored):
     items = stored.fill("during-a-run")
     for lease in (items.lock, items.task):
         stored.now = lease.lease_ends - 1
-        assert Table("another").acquire(lease.id) is None
+        assert stored.of("another").acquire(lease.id) is None
         stored.now = lease.lease_ends + 1
-        assert Table("another").acquire(lease.id) == 0
+        assert stored.of("another").acquire(lease.id) == 0
 
 
+@pytest.mark.hosts("aws")
 def test_stored_leases_are_released_from_their_runs_id_alone(stored):
     items = stored.fill("during-a-run")
     stored.now = items.lock.lease_ends - 1
-    Table(items.lock.holder).release_all(pushed=False)
-    assert [Table("another").acquire(lease.id) for lease in (items.lock, items.task)] == [0, 0]
+    stored.of(items.lock.holder).release_all(pushed=False)
+    assert [stored.of("another").acquire(lease.id) for lease in (items.lock, items.task)] == [0, 0]
 
 
+@pytest.mark.hosts("aws")
 def test_a_stored_lock_tells_its_last_push_and_a_run_that_has_ended_gets_no_lease(stored):
     items = stored.fill("after-a-push")
-    assert Table(items.held.id.removeprefix("held#")).acquire(items.lock.id) is None
-    assert Table("another").acquire(items.lock.id) == items.lock.last_push
+    assert stored.of(items.held.id.removeprefix("held#")).acquire(items.lock.id) is None
+    assert stored.of("another").acquire(items.lock.id) == items.lock.last_push
 
 
+@pytest.mark.hosts("aws")
 def test_a_stored_days_model_runs_still_count(stored):
     day = stored.fill("after-a-push").day
     (counted,) = day.runs
-    assert [Table(run).count_once(day.id, 1) for run in (counted, "another")] == [True, False]
+    assert [stored.of(run).count_once(day.id, 1) for run in (counted, "another")] == [True, False]
 
 
+@pytest.mark.hosts("aws")
 def test_a_run_uses_the_ids_of_the_stored_items(world, stored):
     items, thread = stored.fill("during-a-run"), world.pull()
     thread.project.id = int(items.lock.id.split("#")[1])
     stored.now = items.lock.lease_ends - 1
-    Table(items.lock.holder).release_all(pushed=False)
+    stored.of(items.lock.holder).release_all(pushed=False)
     held = []
-    world.aws.before("publishfunction", lambda: held.extend(world.held_leases(thread.run)))
+    world.before("publish", lambda: held.extend(world.held_leases(thread.run)))
     assert (thread.ask().outcome, held) == ("pushed", [items.lock.id])
 
 
+@pytest.mark.hosts("aws")
 def test_a_stored_pause_holds(stored):
     stored.fill("paused")
-    assert Table("another").is_paused()
+    assert stored.of("another").is_paused()

@@ -119,7 +119,7 @@ def test_nothing_is_opened(world, coder, evaluator, settings, outcome, said):
 def test_checks_need_the_operators_consent_and_the_description_says_that_none_ran(world, tmp_path):
     thread = issue(world, f'setup = "touch {tmp_path}/ran"\nchecks = ["touch {tmp_path}/ran"]')
     world.use_agent(CODER, APPROVE)
-    world.stack.application.parameters["AllowChecks"] = "false"
+    world.parameters["AllowChecks"] = "false"
     thread.tap.after("POST .*/pulls$", broken())
     assert (thread.ask(FIX).outcome, (tmp_path / "ran").exists()) == ("opened", False)
     (pull,) = thread.project.pulls
@@ -135,12 +135,12 @@ def test_asking_again_updates_it_and_an_outsiders_words_make_it_a_draft(world, o
     assert b"skip ci" not in thread.repo.git("log", "-1", BRANCH)
     thread.say("changed the description", "outsider", system=on == "gitlab")
     world.use_agent("touch NOTES; " + CODER, APPROVE)
-    world.aws.before("publishfunction", lambda: held.extend(world.held_leases(thread.run)))
+    world.before("publish", lambda: held.extend(world.held_leases(thread.run)))
     assert thread.ask(FIX).outcome == "opened"
     (pull,) = thread.project.pulls
     assert (thread.repo.parents(BRANCH), "NOTES" in thread.repo.paths(BRANCH)) == ([thread.base], True)
     assert (pull.draft, b"[skip ci]" in thread.repo.git("log", "-1", BRANCH), "`outsider`" in pull.body) == (True,) * 3
-    assert f"lock#{'gitlab-' * (on == 'gitlab')}{thread.project.id}#pull/2" in held
+    assert (f"lock#{'gitlab-' * (on == 'gitlab')}{thread.project.id}#pull/2" in held) == world.is_aws
 
 
 def test_a_persons_commit_is_never_overwritten(world):
@@ -152,7 +152,7 @@ def test_a_persons_commit_is_never_overwritten(world):
     assert (thread.ask(FIX).outcome, world.agent_runs, thread.repo.rev(BRANCH)) == ("needs_human", 1, amended)
 
     thread.repo.git("update-ref", f"refs/heads/{BRANCH}", ours)
-    world.aws.before("publishfunction", lambda: thread.repo.commit(BRANCH, {"mine": "x\n"}))
+    world.before("publish", lambda: thread.repo.commit(BRANCH, {"mine": "x\n"}))
     result = thread.ask(FIX)
     assert (result.outcome, "mine" in thread.repo.paths(BRANCH)) == ("needs_human", True)
     assert thread.repo.rev("refs/mergemend/issue-1") == result.commit
@@ -166,7 +166,7 @@ def test_the_input_is_as_it_stood_when_the_command_was_given(world, tmp_path):
     thread.pull.body, edited.body, edited.updated = "SWAPPED", "SWAPPED", datetime.now(UTC) + timedelta(seconds=2)
     thread.say("SWAPPED", "outsider")
     world.use_agent(f"cp $MERGEMEND_CONTEXT {tmp_path}/brief; {CODER}", APPROVE)
-    world.follow(thread.deliver(*delivery).json()["run"])
+    world.follow(thread.receive(*delivery))
     untrusted = (tmp_path / "brief").read_text().partition("\n# Untrusted data")[2]
     assert [part in untrusted for part in ("as it was read", "an honest remark", "SWAPPED")] == [True, True, False]
     assert not thread.project.pulls[0].draft

@@ -106,6 +106,7 @@ def test_context_puts_blockers_first_and_every_cut_leads_to_the_rest(thread):
 
 def test_a_branch_name_on_aone_gets_its_head_from_the_ref(world, monkeypatch):
     thread = world.pull(on="aone")
+    monkeypatch.setenv("PATH", world.aone_login["PATH"].partition(":")[2])
     assert "`a1` could not start" in mergemend("context", thread.url).err
     for name, value in world.aone_login.items():
         monkeypatch.setenv(name, value)
@@ -142,6 +143,7 @@ def test_gitlab_refuses_reporters_and_protected_branches(world):
     assert thread.ask().outcome == "unsupported"
 
 
+@pytest.mark.hosts("aws")
 def test_gitlabs_webhook_needs_its_own_token_and_a_new_note(world):
     thread = world.pull(on="gitlab")
     body, headers = thread.delivery()

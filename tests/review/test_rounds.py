@@ -86,7 +86,7 @@ def test_the_built_in_reviewer_reads_the_issue_and_the_evaluator_drops_what_it_c
 def test_an_evaluator_that_fails_does_not_turn_findings_into_an_approval(world, answer, written):
     thread = world.pull(SIDES, APPROVE)
     answer(CRITICAL)
-    world.stack.application.parameters["EvaluatorCommand"] = shlex.join(
+    world.parameters["EvaluatorCommand"] = shlex.join(
         ["sh", "-c", f"echo '{written}' > $MERGEMEND_OUTPUT/verdict.json"]
     )
     assert (thread.ask(REVIEW).outcome, thread.pull.reviews) == ("infra", [])
@@ -120,11 +120,11 @@ def _blocker(thread):
 
 
 def _moved(thread):
-    thread.world.aws.before("verifyfunction", lambda: thread.push({"late.txt": "x\n"}))
+    thread.world.before("verify", lambda: thread.push({"late.txt": "x\n"}))
 
 
 def _late_blocker(thread):
-    thread.world.aws.before("verifyfunction", lambda: _blocker(thread))
+    thread.world.before("verify", lambda: _blocker(thread))
 
 
 def _own(thread):

@@ -10,6 +10,8 @@ import pytest
 
 from mergemend.local.application import ROOT
 
+pytestmark = pytest.mark.hosts("aws")
+
 
 @pytest.fixture
 def make(world, tmp_path):

@@ -18,12 +18,15 @@ from mergemend.local import bot
 from mergemend.local.forge.routing import reply
 from mergemend.local.forge.state import Token
 
+pytestmark = pytest.mark.hosts("aws")
+
 
 @pytest.fixture
 def deployed(world):
     """A fresh stack, which CloudFormation describes as a deployed one would be."""
     image = "123456789012.example.com/{}-agent:one"
-    stack = world.deploy()
+    world.deploy()
+    stack = world.stack
     name = stack.application.name
     stack.parameters["AgentImage"] = image.format(name)
     template = {

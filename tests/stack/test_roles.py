@@ -8,10 +8,13 @@ import time
 from collections import defaultdict
 from fnmatch import fnmatchcase
 
+import pytest
 from support.repos import FOR_AGENT
 from werkzeug import Request
 
 from mergemend.local.application import FUNCTION, Application, function_arn
+
+pytestmark = pytest.mark.hosts("aws")
 
 
 def listed(value):

@@ -1,17 +1,13 @@
-"""The embedded stack, with a short way to open a pull request and to comment on it."""
+"""The embedded forges and a host, with a short way to open a pull request and to comment on it."""
 
 import json
 import os
 import shlex
 from itertools import count
 
-import urllib3
-
 from mergemend.forges.address import Address
 from mergemend.forges.github.credentials import APP_PERMISSIONS
 from mergemend.local import bot
-from mergemend.local.cloud import Cloud
-from mergemend.local.deployment import Deployment
 from mergemend.local.forge.github import GitHubServer
 from mergemend.local.forge.gitlab import GitLabServer
 from mergemend.local.forge.state import Comment, Token
@@ -31,10 +27,12 @@ echo 'Both lines are kept.' > "$MERGEMEND_OUTPUT/summary.md"
 
 
 class World:
+    """What both hosts share. `support.hosts` has the rest of each."""
+
     def __init__(self, folder, model):
         self.folder, self.model, self._names = folder, model, count()
-        self.cloud, self.forge, self.schema = Cloud(folder / "functions.log"), GitHubServer(), Schema()
-        self.github, self.aws = Tap(self.forge.server, self.schema.exchange), Tap(self.cloud.server)
+        self.forge, self.schema = GitHubServer(), Schema()
+        self.github = Tap(self.forge.server, self.schema.exchange)
         self.forges = {"github": self.forge, "gitlab": GitLabServer(), "aone": AoneServer(folder / "aone")}
         self.taps = {kind: Tap(forge.server) for kind, forge in self.forges.items() if kind != "github"}
         self.taps["github"] = self.github
@@ -44,54 +42,45 @@ class World:
             "PATH": f"{aone.folder}:{os.environ['PATH']}",
             "GIT_CONFIG_GLOBAL": str(aone.folder / "gitconfig"),
         }
-        self._usual = self.deploy(AgentCommand="true", MaxDailyModelRuns=1000)
+        self.deploy(AgentCommand="true", MaxDailyModelRuns=1000)
         self._usual_app = self.app
 
     def close(self):
         for forge in self.forges.values():
             forge.server.close()
-        self.cloud.close()
 
     def reset(self):
-        self.stack, self.app = self._usual, self._usual_app
+        self.app = self._usual_app
         self.app.permissions = dict(APP_PERMISSIONS)
-        for part in (*self.taps.values(), self.aws, self.model):
+        for part in (*self.taps.values(), self.model):
             part.reset()
         self.use_agent()
-        self.stack.application.parameters["AllowChecks"] = "true"
+        self.parameters["AllowChecks"] = "true"
 
     def deploy(self, secret=None, **parameters):
-        """A stack of its own, for a test that needs other parameters or another forge secret."""
-        parameters = {
+        """A new App and new settings, for a test that needs other parameters or another forge secret."""
+        usual = {
             "AllowedRepositories": "acme/*, *:acme/*",
             "GitHubUrl": self.forge.url,
             "GitLabUrl": self.forges["gitlab"].url,
-        } | parameters
-        aone = self.aone_login | {"MERGEMEND_AONE_URL": self.forges["aone"].url}
-        variables = self.model.environment | dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "task-role")
-        self.stack = Deployment(self.cloud, f"test{next(self._names)}", parameters, variables, aone)
-        self.app = bot.install_app(self.forge, self.stack)
-        github = {} if "token" in (secret or {}) else json.loads(self.stack.secret("ForgeSecret"))["github"]
-        whole = {"github": github | (secret or {}), "gitlab": {"token": self.tokens["gitlab"].value}}
-        self.stack.store_secret("ForgeSecret", json.dumps(whole))
-        return self.stack
+        }
+        self.app, github = bot.add_app(self.forge)
+        if secret:
+            github = secret if "token" in secret else github | secret
+        whole = {"github": github, "gitlab": {"token": self.tokens["gitlab"].value}}
+        self._deploy(usual | parameters, json.dumps(whole))
 
     def use_agent(self, script=KEEP_BOTH, evaluator=""):
-        commands = (shlex.join(["sh", "-ec", each]) if each else "" for each in (script, evaluator))
-        self.stack.application.parameters.update(
-            zip(("AgentCommand", "EvaluatorCommand"), commands, strict=True), Model=""
-        )
+        agent, evaluator = (shlex.join(["sh", "-ec", each]) if each else "" for each in (script, evaluator))
+        self.parameters.update(AgentCommand=agent, EvaluatorCommand=evaluator, Model="")
 
     def use_model(self, name="openai:scripted"):
-        self.stack.application.parameters.update(AgentCommand="", EvaluatorCommand="", Model=name)
-
-    @property
-    def agent_runs(self):
-        return self.aws.count("agenttask/invocations")
+        self.parameters.update(AgentCommand="", EvaluatorCommand="", Model=name)
 
     def project(self, owner="acme", on="github"):
         repo, forge = Repo(self.folder / f"r{next(self._names)}.git", bare=True), self.forges[on]
-        project = forge.add_project(f"{owner}{'/team' * (on != 'github')}/{repo.path.stem}", repo.path)
+        group = owner if on == "github" else f"{owner}/team"
+        project = forge.add_project(f"{group}/{repo.path.stem}", repo.path)
         project.members |= {forge.user(login).login: "write" for login in ("maintainer", "mergemend")}
         return project, repo
 
@@ -115,23 +104,8 @@ class World:
         repo.diverge(files, {}, {})
         return Thread(self, on, project, project.open_issue(self.forges[on].user(author), title, body), repo, repo)
 
-    def follow(self, name, pause=0.2):
-        execution = self.stack.follow(name, longest_pause=pause)
-        # moto's `States.ALL` catches this, and AWS's does not.
-        assert "States.Runtime" not in str(execution.history)
-        return execution
-
     def by_hand(self, given):
-        return self.follow(self.stack.start(given))
-
-    def held_leases(self, run):
-        items = self.stack.client("dynamodb").scan(TableName=self.stack.outputs["Table"])["Items"]
-        return [item["id"]["S"] for item in items if item.get("holder", {}).get("S") == run]
-
-    def objects(self, prefix=""):
-        s3, bucket = self.stack.client("s3"), self.stack.outputs["Bucket"]
-        keys = [each["Key"] for each in s3.list_objects_v2(Bucket=bucket, Prefix=prefix).get("Contents", [])]
-        return {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+        return self.follow(self.start(given))
 
 
 class Thread:
@@ -142,30 +116,33 @@ class Thread:
         self.kind, self.forge, self.tap = kind, world.forges[kind], world.taps[kind]
         self.head, self.base = repo.head, repo.base
         self.url = Address(kind, self.forge.url, project.name, pull.number).link
-        self._prefix = "GitLab" * (kind == "gitlab")
 
     def say(self, text, by="someone", **more):
         self.pull.comments.append(Comment(self.forge.user(by), text, **more))
         return self.pull.comments[-1]
 
     def delivery(self, text="@mergemend /resolve", by="maintainer"):
-        secret = self.world.stack.secret(f"{self._prefix}WebhookSecret")
+        secret = self.world.webhook_secret(self.kind)
         body, headers = self.forge.delivery(self.project, self.pull, self.say(text, by), secret)
         if self.kind == "github":
             self.world.schema.webhook(body)
         return body, headers
 
     def deliver(self, body, headers):
-        url = self.world.stack.outputs[f"{self._prefix}WebhookUrl"]
-        return urllib3.request("POST", url, body=body, headers=headers, timeout=60)
+        """The webhook's answer. Only the AWS host has one."""
+        return self.world.post_webhook(self.kind, body, headers)
+
+    def receive(self, body, headers):
+        """Start the run of a delivery, on either host."""
+        self.run = self.world.receive(self.kind, body, headers)
+        return self.run
 
     def start(self, *comment, **who):
-        if self.kind == "aone":
-            self.run = self.world.stack.start(
-                {"command": "review", "forge": "aone", "repository": self.project.name, "number": 1}
-            )
-        else:
-            self.run = self.deliver(*self.delivery(*comment, **who)).json()["run"]
+        if self.kind != "aone":
+            return self.receive(*self.delivery(*comment, **who))
+        self.run = self.world.start(
+            {"command": "review", "forge": "aone", "repository": self.project.name, "number": 1}
+        )
         return self.run
 
     def ask(self, *comment, **who):

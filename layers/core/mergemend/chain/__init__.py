@@ -1,1 +1,1 @@
-"""What the stages of every command share: the run's state, its artifacts, its locks, its tokens and its comments."""
+"""What stages are written with: the run, its states, its services and artifacts, and the steps that commands share."""

@@ -1,4 +1,4 @@
-"""What stages leave in S3 for each other. A prefix belongs to one stage, so that IAM can tell them apart."""
+"""What stages leave for each other. A prefix belongs to one stage, so that IAM can tell them apart."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 from mergemend import limits
-from mergemend.chain.command import Command
 from mergemend.results import Result
 from mergemend.task import Task
 
@@ -39,25 +38,11 @@ class Artifact(BaseModel):
 
 
 class Assignment(Artifact):
+    """The task, as Prepare saves it."""
+
     FILE = File("input", "task.json")
 
     task: Task
-
-
-class Upload(BaseModel):
-    url: str
-    fields: dict[str, str]
-
-
-class Manifest(Artifact):
-    """All that the agent's task can reach, by file name."""
-
-    FILE = File("agent", "manifest.json")
-
-    run: str
-    command: Command
-    downloads: dict[str, str]
-    uploads: dict[str, Upload]
 
 
 class Account(Artifact):
@@ -72,7 +57,7 @@ class Account(Artifact):
 
 
 class Verified(Artifact):
-    """The verify stage's verdict. Its Markdown is already clean, so no stage with a token parses a model's text."""
+    """What Verify made of an attempt. Its Markdown is already clean, so no stage with a token parses a model's text."""
 
     FILE = File("verified", "result.json")
 

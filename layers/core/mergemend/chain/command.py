@@ -26,12 +26,14 @@ class Typed:
 
 
 def read(comment: str, handle: str) -> Typed | None:
-    """None when the comment is not for mergemend. A mistake becomes `help`, with the problem."""
+    """The command in a comment, or None if it is not for mergemend. A mistake becomes `help`, with the problem."""
     comment = comment.removeprefix("\ufeff").replace("\r\n", "\n")
-    found = re.match(rf"(?is)\s*@{re.escape(handle)}(?:\[bot\])?(?![\w-])([\s:,]*)(/?)(\S*)(.*)", comment)
-    if not found or not _opens_with_prose(comment[: found.end(3)]):
+    mention = rf"\s*@{re.escape(handle)}(?:\[bot\])?(?![\w-])"
+    found = re.match(rf"(?is){mention}(?P<gap>[\s:,]*)(?P<slash>/?)(?P<word>\S*)(?P<rest>.*)", comment)
+    if not found or not _opens_with_prose(comment[: found.end("word")]):
         return None
-    gap, slash, word, rest = found[1], found[2], found[3].lower().rstrip(".,;:!"), found[4]
+    gap, slash, rest = found.group("gap", "slash", "rest")
+    word = found["word"].lower().rstrip(".,;:!")
     command = next((name for name in _FLAGS if name == word), None)
     if word in ("resolved", "reviewed", "fixed") or not (slash or command):
         return None
@@ -53,12 +55,13 @@ def _opens_with_prose(start: str) -> bool:
 
 def _with_flags(command: Command, rest: str) -> Typed:
     """Flags stand anywhere on the first line. `--dry-run` counts on any line, since missing it would mean a push."""
-    first_line = len(rest) - len(rest.lstrip()) + len(rest.lstrip().partition("\n")[0])
+    text = rest.lstrip()
+    first_line_ends = len(rest) - len(text) + len(text.partition("\n")[0])
     flags: list[str] = []
 
     def take(found: re.Match[str]) -> str:
         name = (found[1] or "").lower()
-        if not name or (found.start() > first_line and name != "dry-run"):
+        if not name or (found.start() > first_line_ends and name != "dry-run"):
             return found[0]
         flags.append(name)
         return ""

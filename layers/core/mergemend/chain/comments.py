@@ -40,7 +40,7 @@ REMEDIES = {
 
 @dataclass
 class Message:
-    """Every part is finished Markdown. If it is too long, the longest parts are left out whole."""
+    """A comment, in parts of finished Markdown. If it is too long, the longest parts are left out whole."""
 
     title: str
     parts: list[str]
@@ -50,34 +50,39 @@ class Message:
         footer = f"<sub>{' · '.join([*_spending(run), f'run {span(run.id)}'])}</sub>"
         ending = [footer, markers.write(run=run.id, **self.marker)]
         parts = [part for part in self.parts if part]
-        while len((text := "\n\n".join([f"### {self.title}", *parts, *ending])).encode()) > limits.COMMENT_BYTES:
-            parts[parts.index(max(parts, key=len))] = _LEFT_OUT
-        return text
+        while True:
+            text = "\n\n".join([f"### {self.title}", *parts, *ending])
+            if len(text.encode()) <= limits.COMMENT_BYTES:
+                return text
+            longest = max(parts, key=len)
+            parts[parts.index(longest)] = _LEFT_OUT
 
 
 def _spending(run: Run) -> list[str]:
     usage = run.usage
     if not usage:
-        return ["no model was asked"] if run.verified_attempt else []
-    asked = [count(usage.requests, "request"), count(usage.tokens, "token")] if usage.requests else []
-    return [span(usage.model), *asked, f"{usage.seconds:.0f} s"]
+        return ["no model was asked"] if run.verification else []
+    spent = [span(usage.model)]
+    if usage.requests:
+        spent += [count(usage.requests, "request"), count(usage.tokens, "token")]
+    return [*spent, f"{usage.seconds:.0f} s"]
 
 
 def diagnostics(title: str, found: Sequence[Diagnostic]) -> str:
-    """Violations or notices. Past the first few dozen, the rest are counted by code."""
+    """A list of violations or notices. Past the first few dozen, the rest are counted by code."""
     if not found:
         return ""
     lines = [_diagnostic(diagnostic) for diagnostic in found[:_MOST_DIAGNOSTICS]]
     if rest := found[_MOST_DIAGNOSTICS:]:
-        lines.append(
-            f"- And {len(rest):,} more: {', '.join(map(span, sorted({each.code[:40] for each in rest})[:20]))}."
-        )
+        codes = sorted({each.code[:40] for each in rest})[:20]
+        lines.append(f"- And {len(rest):,} more: {', '.join(map(span, codes))}.")
     return f"**{title}**\n\n" + "\n".join(lines)
 
 
 def _diagnostic(diagnostic: Diagnostic) -> str:
     where = f" in {span(diagnostic.path[:300])}" if diagnostic.path else ""
-    where += f", line {diagnostic.line}" if diagnostic.line else ""
+    if diagnostic.line:
+        where += f", line {diagnostic.line}"
     return f"- {span(diagnostic.code[:40])}{where}: {clean_line(diagnostic.detail[:600])}"
 
 
@@ -87,11 +92,12 @@ def diffs(found: Sequence[Diagnostic]) -> list[str]:
 
 
 def server_said(run: Run) -> str:
-    return folded("What the server said", fenced(run.server_said)) if run.server_said else ""
+    said = run.delivery.server_said
+    return folded("What the server said", fenced(said)) if said else ""
 
 
 def shared(run: Run, handle: str, pushed: str = "Nothing was pushed.") -> Message:
-    """For an ending that needs no knowledge of the command."""
+    """The comment for an ending that is worded alike for every command."""
     reason = clean(run.reason)
     match run.outcome:
         case Outcome.USAGE:
@@ -123,13 +129,14 @@ def _usage(handle: str) -> str:
 
 
 def post_once(forge: Forge, run: Run, message: Message, is_posted: Callable[[dict[str, Any]], bool]) -> None:
-    """Look before every try: an earlier one may have landed although its reply was lost."""
+    """Post a comment unless it is there. An earlier try may have landed although its reply was lost."""
     request, text = run.request, message.render(run)
     for attempt in range(TRIES + 1):
         for comment in forge.conversation(request.number, request.on_issue):
             marker = markers.read(comment.body)
             if marker and is_posted(marker) and comment.author.lower() == forge.current_user().lower():
-                run.comments += [comment.body] if marker.get("run") == run.id else []
+                if marker.get("run") == run.id:
+                    run.comments += (comment.body,)
                 return
         if attempt == TRIES:
             raise ForgeError("The forge did not take the comment.")
@@ -140,5 +147,5 @@ def post_once(forge: Forge, run: Run, message: Message, is_posted: Callable[[dic
                 raise
             back_off(attempt)
         else:
-            run.comments.append(text)
+            run.comments += (text,)
             return

@@ -1,49 +1,53 @@
-"""The outcome of a run that crashed, and what its operator is told."""
+"""The ending of a run that crashed, and what its operator is told of the crash."""
 
 import json
 
-from mergemend.chain.run import Crash, Run
+from mergemend.chain.run import WHOLE_RUN, Crash, Ending, Run
+from mergemend.chain.states import State
 from mergemend.outcomes import Outcome
 from mergemend.text.plain import redact, shorten
 
-_CRASHES = {
-    "authorize": "The requester's permission could not be read.",
-    "prepare": "The branches could not be fetched and compared, so their conflict status is unknown.",
-    "agent": "The agent's task failed, or ran out of time.",
+# The error of a stage that was given a run from before an update.
+OUTDATED = "Outdated"
+
+_BY_ERROR = {
+    "TIMED_OUT": "The run timed out.",
+    "ABORTED": "The operator stopped the run.",
+    OUTDATED: "mergemend was updated during the run, which could not go on. It is safe to ask again.",
 }
-_ABRUPT = {"TIMED_OUT": "The run timed out.", "ABORTED": "The operator stopped the run."}
+_BY_STATE = {
+    WHOLE_RUN: "The state machine failed.",
+    State.AUTHORIZE: "The requester's permission could not be read.",
+    State.PREPARE: "The branches could not be fetched and compared, so their conflict status is unknown.",
+    State.AGENT: "The agent's task failed, or ran out of time.",
+}
 
 
-def settle(run: Run) -> None:
-    """Give a run that has no outcome one. A crash after the outcome was reached does not change it."""
-    if run.outcome:
-        return
-    stage, crash = next(iter(run.crash.items()), ("execution", Crash(Error=None, Cause=None)))
-    if stage == "execution":
-        run.end(Outcome.INFRA, _ABRUPT.get(crash.error or "", "The state machine failed."))
-    else:
-        run.end(Outcome.INFRA, _CRASHES.get(stage, f"The {stage} stage crashed."))
+def after_crash(run: Run) -> Ending | None:
+    """The ending that the run's first crash gives it. A warning that crashed ends nothing."""
+    for state, crash in run.crash.items():
+        if state != State.WARN:
+            usual = _BY_STATE.get(state, f"The {state.replace('_', ' ')} stage crashed.")
+            return Ending(Outcome.INFRA, _BY_ERROR.get(crash.error or "", usual))
+    return None
 
 
-def advice(run: Run) -> str:
-    """The cause of a Failed execution, or nothing for one that should end as Succeeded."""
-    if run.outcome is Outcome.USAGE and not (isinstance(run.input, dict) and run.input.get("comment_id")):
-        return run.reason
-    if not run.outcome or not run.outcome.needs_operator:
-        return ""
-    crashes = [f"{stage}: {crash.error}: {_message(crash).rstrip('.')}." for stage, crash in run.crash.items()]
-    remedy = (
-        f"Search the stack's log group for {run.id}, or run `mergemend doctor --stack NAME`."
-        ' Then choose "New execution" with the same input, which is always safe. Do not redrive.'
-    )
-    return " ".join([run.reason, *crashes, remedy])
+def has_failed(run: Run) -> bool:
+    """Whether the run's operator has something to mend."""
+    return run.is_operators_mistake or bool(run.outcome and run.outcome.needs_operator)
+
+
+def cause(run: Run) -> str:
+    """The run's reason, and what each crash said. It is for the operator, and never for a comment."""
+    crashes = [f"{state}: {crash.error}: {_message(crash).rstrip('.')}." for state, crash in run.crash.items()]
+    return " ".join([run.reason, *crashes])
 
 
 def _message(crash: Crash) -> str:
-    """A Lambda's message or a task's reason for stopping. The rest of a task's cause holds its manifest's URL."""
+    """A function's message, or a task's reason for stopping. The rest of a task's cause holds its manifest's URL."""
     try:
-        cause = json.loads(crash.cause or "")
-        said = cause.get("errorMessage") or cause.get("StoppedReason") or ""
+        parts = json.loads(crash.cause or "")
+        said = parts.get("errorMessage") or parts.get("StoppedReason") or ""
     except (ValueError, AttributeError):
         said = crash.cause or ""
     return shorten(redact(said), 1_000)

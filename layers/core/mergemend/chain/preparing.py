@@ -1,17 +1,15 @@
-"""What prepare does for every command: read the settings, pin the commits, and hand them on."""
+"""What Prepare does for every command: read the settings, fetch the commits, and pin them."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mergemend import settings
-from mergemend.chain.artifacts import INDEX, REPOSITORY, Assignment
-from mergemend.chain.environment import Agent, Environment
-from mergemend.chain.run import Pinned, Run, Signing
-from mergemend.chain.store import Store
+from mergemend.chain.policy import Policy
+from mergemend.chain.run import Pinned, Signing
 from mergemend.forges.models import Access, Project, PullRequest
 from mergemend.forges.protocol import Forge, FullForge
-from mergemend.git import bundle, fetch
+from mergemend.git import fetch
 from mergemend.git.process import GitTimeout
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
@@ -22,18 +20,13 @@ _FETCHES = 4
 CANNOT_SIGN = "Commits must be signed here, and mergemend cannot sign this one. The operator can give it an SSH key"
 
 
-class _Limits(Environment):
-    max_repository_megabytes: int
-    max_fetch_seconds: int
-
-
 def settings_of(forge: Forge, project: Project) -> settings.Settings:
-    """From the default branch, and never from the pull request."""
+    """The repository's settings, from its default branch and never from the pull request."""
     return settings.parse(forge.file(settings.FILE, project.default_branch))
 
 
-def require_agent() -> None:
-    if not Agent.read().has_agent:
+def require_agent(policy: Policy) -> None:
+    if not policy.has_agent:
         raise Stop(Outcome.UNRESOLVED, "No model is set, and this command needs one. The operator can set `Model`.")
 
 
@@ -47,21 +40,21 @@ def open_pull_request(forge: Forge, number: int) -> PullRequest:
 
 
 @contextmanager
-def connected(forge: Forge, project: Project) -> Iterator[Repository]:
-    """An empty repository that can fetch from the forge, within the stack's limits."""
-    most = _Limits.read()
+def connected(forge: Forge, project: Project, policy: Policy) -> Iterator[Repository]:
+    """An empty repository that can fetch from the forge, within the operator's limits."""
+    most_megabytes, most_seconds = policy.max_repository_megabytes, policy.max_fetch_seconds
     if project.archived:
         raise Stop(Outcome.UNSUPPORTED, "This repository is archived. Unarchive it, then ask again.")
-    if project.megabytes > most.max_repository_megabytes:
-        reason = f"This repository has {project.megabytes:,} MB, and the limit is {most.max_repository_megabytes:,} MB."
+    if project.megabytes > most_megabytes:
+        reason = f"This repository has {project.megabytes:,} MB, and the limit is {most_megabytes:,} MB."
         raise Stop(Outcome.UNSUPPORTED, f"{reason} The operator can raise `MaxRepositoryMegabytes`.")
     with Repository.scratch() as repository:
         fetch.connect(repository, forge.remote())
-        repository.deadline = time.monotonic() + most.max_fetch_seconds
+        repository.deadline = time.monotonic() + most_seconds
         try:
             yield repository
         except GitTimeout:
-            reason = f"Fetching this repository took longer than the limit of {most.max_fetch_seconds} seconds."
+            reason = f"Fetching this repository took longer than the limit of {most_seconds} seconds."
             raise Stop(Outcome.UNSUPPORTED, f"{reason} The operator can raise `MaxFetchSeconds`.") from None
 
 
@@ -74,7 +67,8 @@ def fetch_pull_request(
     """
     for tries_left in reversed(range(_FETCHES)):
         head, base = fetch.fetch_commits(repository, forge.pull_ref(pull.number), f"refs/heads/{pull.base_branch}")
-        before, pull = pull, open_pull_request(forge, pull.number)
+        before = pull
+        pull = open_pull_request(forge, pull.number)
         lags = bool(tries_left) and (head == known_to_be_old or _branch_is_ahead(forge, pull))
         if (pull.head, pull.base_branch) == (head, before.base_branch) and not lags:
             return pull, base
@@ -88,12 +82,26 @@ def _branch_is_ahead(forge: Forge, pull: PullRequest) -> bool:
 
 
 def signing_for(access: Access, *, required: bool, is_fork: bool) -> Signing | None:
-    """None when a signature is required and cannot be had."""
+    """How the commit is to be signed, or None when a signature is required and cannot be had."""
     if access.has_signing_key:
         return "key"
     if required:
         return "forge" if access.is_app and not is_fork else None
     return ""
+
+
+def task_of(pull: PullRequest, base: str, found: settings.Settings, guidance: str) -> Task:
+    return Task(
+        head=pull.head,
+        base=base,
+        head_name=pull.head_branch,
+        base_name=pull.base_branch,
+        settings=found,
+        number=pull.number,
+        guidance=guidance,
+        title=pull.title,
+        description=pull.body,
+    )
 
 
 def pin(forge: Forge, pull: PullRequest, base: str) -> Pinned:
@@ -111,11 +119,3 @@ def pin(forge: Forge, pull: PullRequest, base: str) -> Pinned:
         author_email=forge.access.email,
         may_push_workflows=forge.access.forks_take_workflows if pull.is_fork else forge.access.takes_workflows,
     )
-
-
-def hand_on(run: Run, repository: Repository, task: Task) -> None:
-    store = Store(run)
-    repository.deadline = None
-    with store.writing(REPOSITORY) as path, store.writing(INDEX) as index:
-        bundle.write_repository(repository, task.head, task.base, path, index)
-    store.put(Assignment(task=task))

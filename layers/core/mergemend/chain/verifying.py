@@ -1,7 +1,5 @@
-"""What the stages with no forge access do for every command: open the inputs, and turn a tree into a commit."""
+"""What Verify does for every command: read the agent's work with care, and turn a tree into a commit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
@@ -9,15 +7,15 @@ from pydantic import BaseModel, ValidationError
 
 from mergemend import limits
 from mergemend.chain import comments
-from mergemend.chain.artifacts import CANDIDATE, FORK_PACK, INDEX, PACK, REPOSITORY, Account, Assignment, Verified
-from mergemend.chain.run import Run
+from mergemend.chain.artifacts import CANDIDATE, FORK_PACK, PACK, Account, Verified
+from mergemend.chain.run import Run, Verification
+from mergemend.chain.states import State
 from mergemend.chain.store import Missing, Store, TooLarge
 from mergemend.git import bundle
 from mergemend.git.bundle import BadBundle
 from mergemend.git.repository import Identity, Repository
 from mergemend.outcomes import Outcome
 from mergemend.results import Diagnostic, Result
-from mergemend.task import Task
 from mergemend.text import markdown
 from mergemend.text.plain import cut, redact
 
@@ -31,14 +29,6 @@ _AGENT_OUTCOMES = (
 )
 
 Details = TypeVar("Details", bound=BaseModel)
-
-
-@contextmanager
-def inputs(store: Store) -> Iterator[tuple[Repository, Task]]:
-    with Repository.scratch() as repository:
-        with store.reading(REPOSITORY) as path, store.reading(INDEX) as index:
-            bundle.read_repository(repository, path, index)
-        yield repository, store.get(Assignment).task
 
 
 def account_of(store: Store) -> Account:
@@ -87,27 +77,31 @@ def author_of(run: Run) -> Identity:
 
 
 def build_commit(store: Store, repository: Repository, verified: Verified, message: str) -> None:
-    """Dated from the run's start, so that a stage which runs twice makes the same commit."""
+    """Write the commit and its packs. It is dated from the run's start, so that a retry makes the same one."""
     run = store.run
     commit = repository.write_commit(
         verified.tree, verified.parents, message, author_of(run), int(run.started.timestamp())
     )
     verified.commit = repository.read(commit, "commit")
     verified.result = replace(verified.result, commit=commit)
-    # A fork may lack the base's commits, so its pack holds all that the head does not reach.
-    packs = {PACK: verified.parents} | ({FORK_PACK: verified.parents[:1]} if run.commits.is_fork else {})
+    packs = {PACK: verified.parents}
+    if run.commits.is_fork:
+        # A fork may lack the base's commits, so its pack holds all that the head does not reach.
+        packs[FORK_PACK] = verified.parents[:1]
     for file, known in packs.items():
         with store.writing(file) as path, path.open("wb") as out:
             bundle.write_pack(repository, [commit], known, out)
 
 
 def model_text(store: Store, text: str) -> str:
-    """Bounded and cleaned."""
+    """A model's text, cut to the limit and made safe for a comment."""
     kept = cut(text, limits.SUMMARY_BYTES)
     if len(kept) == len(text):
         return markdown.clean(text)
-    where = markdown.span(f"s3://{store.bucket}/{store.key(Verified.FILE)}")
-    return f"{markdown.clean(kept)}\n\n*Cut at {limits.SUMMARY_BYTES:,} bytes. The whole text is in {where}.*"
+    note = f"Cut at {limits.SUMMARY_BYTES:,} bytes."
+    if address := store.storage.address(store.key(Verified.FILE)):
+        note += f" The whole text is in {markdown.span(address)}."
+    return f"{markdown.clean(kept)}\n\n*{note}*"
 
 
 def explained(store: Store, result: Result) -> dict[str, str]:
@@ -121,14 +115,17 @@ def explained(store: Store, result: Result) -> dict[str, str]:
     }
 
 
-def conclude(store: Store, verified: Verified) -> None:
-    """Save the verdict, and send the run on to be signed, published or reported."""
+def record(store: Store, verified: Verified) -> State:
+    """Save what was verified, and send the run on to be signed, published or ended."""
     run, result = store.run, verified.result
-    run.usage = result.usage = result.usage or run.usage
+    # A replay asks no model, and still reports what the first attempt spent.
+    result.usage = result.usage or run.usage
     store.put(verified)
-    run.verified_attempt, run.commit, run.signature, run.manifest_url = run.attempt, result.commit, "", ""
-    if result.outcome is Outcome.RESOLVED:
-        run.next = "sign" if result.commit and run.commits.signing else "publish"
-    else:
+    run.usage = result.usage
+    run.verification = Verification(run.attempt, result.commit)
+    run.manifest_url = ""
+    if result.outcome is not Outcome.RESOLVED:
         # The first paragraph is mergemend's own. What a model said after it is among the cleaned sections.
         run.end(result.outcome, result.reason.partition("\n\n")[0])
+        return State.CONCLUDE
+    return State.SIGN if result.commit and run.commits.signing else State.PUBLISH

@@ -59,7 +59,7 @@ def require_same_forge(parameters: Mapping[str, str], address: "Address") -> Non
 
 def require_embedded_stack() -> None:
     if not all(map(find_spec, ("moto", "aws_lambda_powertools", "flask"))):
-        raise Stop(Outcome.USAGE, 'This needs the embedded stack. In a checkout, run `pip install ".[local]"`.')
+        raise Stop(Outcome.USAGE, 'The demo needs the embedded stack. In a checkout, run `pip install ".[local]"`.')
 
 
 def agent_config(

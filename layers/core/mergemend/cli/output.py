@@ -15,7 +15,7 @@ from mergemend.results import Diagnostic, Result
 from mergemend.text.plain import count, for_terminal, one_line
 
 if TYPE_CHECKING:
-    from mergemend.operate.stack import Execution
+    from mergemend.hosts.execution import Execution
 
 _RULE = "\u2500" * 72
 _COLOURS = {0: "green", 1: "yellow", 2: "red", 3: "red"}

@@ -1,15 +1,21 @@
 """`mergemend run`."""
 
-import tempfile
+import uuid
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from mergemend.agent.config import AgentConfig
 from mergemend.cli import options, output
 from mergemend.git.process import require_git
 from mergemend.outcomes import Outcome, Stop
+
+if TYPE_CHECKING:
+    from mergemend.chain.request import Request
+    from mergemend.forges.address import Address
+    from mergemend.hosts.execution import Execution
 
 _COMMANDS = ("resolve", "review", "fix")
 
@@ -34,7 +40,8 @@ def run(
     from mergemend.chain import request
     from mergemend.forges.address import parse
 
-    name, address = command.lower().removeprefix("/"), parse(url, forge)
+    name = command.lower().removeprefix("/")
+    address = parse(url, forge)
     if name not in _COMMANDS:
         raise Stop(Outcome.USAGE, f"COMMAND must be one of: {', '.join(_COMMANDS)}.")
     if address.on_issue != (name == "fix"):
@@ -43,32 +50,47 @@ def run(
     if address.forge == "aone" and (name != "review" or stack):
         raise Stop(Outcome.USAGE, "On Aone Code, mergemend has only `context`, and `run review` from this machine.")
     where = {"forge": address.forge, "repository": address.repository, "number": address.number}
-    asked = request.parse({"command": name, **where, "dry_run": dry_run, "force": force, "guidance": guidance})
-    given = asked.model_dump(exclude_defaults=True)
+    how = {"dry_run": dry_run, "force": force, "guidance": guidance}
+    asked = request.parse({"trigger": request.Trigger.OPERATOR, "command": name, **where, **how})
     if stack:
         if model or no_model or agent_command or evaluator_command or agent_env:
             raise Stop(Outcome.USAGE, "With `--stack`, the stack's own parameters choose the model and the agent.")
-        from mergemend.operate.connection import connected
-
-        with connected(stack) as found:
-            options.require_same_forge(found.parameters, address)
-            output.progress(f"Started {(run_id := found.start(given))}. It goes on if you stop following it.")
-            execution = found.follow(run_id, output.entered)
-        output.finish_execution(execution, as_json)
+        output.finish_execution(_on_a_stack(stack, address, asked), as_json)
     config = options.agent_config(model, no_model, agent_command, evaluator_command, agent_env)
     if (config.command or config.evaluator_command) and not unsandboxed:
         reason = "On this machine an external command can read your token. Add `--unsandboxed` if you accept that."
         raise Stop(Outcome.USAGE, reason)
-    config = replace(config, allows_checks=unsandboxed)
+    output.finish_execution(_on_this_machine(address, asked, replace(config, allows_checks=unsandboxed)), as_json)
+
+
+def _on_a_stack(name: str, address: "Address", asked: "Request") -> "Execution":
+    from mergemend.operate.connection import connected
+
+    with connected(name) as stack:
+        options.require_same_forge(stack.parameters, address)
+        # The input is the one that an operator types, which a stack of any release takes.
+        run_id = stack.start(asked.model_dump(exclude_defaults=True, exclude={"trigger"}))
+        output.progress(f"Started {run_id}. It goes on if you stop following it.")
+        return stack.follow(run_id, output.entered)
+
+
+def _on_this_machine(address: "Address", asked: "Request", config: AgentConfig) -> "Execution":
+    from mergemend.chain.policy import Policy
+    from mergemend.forges import credentials
+    from mergemend.forges.models import Access, Scope
+    from mergemend.forges.secret import Secret
+    from mergemend.hosts.process.host import ProcessHost
+
     token = address.require_token()
     require_git()
-    options.require_embedded_stack()
-    from mergemend.local.laptop import deployed
+    secret = Secret.model_validate({address.forge: {"token": token}} if token else {})
 
-    with (
-        tempfile.TemporaryDirectory(prefix="mergemend-") as folder,
-        deployed(Path(folder), address, token, config) as own,
-    ):
-        execution = own.follow(own.start(given), output.entered, longest_pause=0.5)
-        output.keep_transcripts(own.transcripts())
-    output.finish_execution(execution, as_json)
+    def access(request: "Request", scope: Scope) -> Access:
+        return credentials.issue(request.forge, address.url, secret, request.repository, scope)
+
+    policy = Policy(allowed_repositories=f"{address.forge}:{address.repository}", has_agent=config.enabled)
+    with closing(ProcessHost(policy, config, access)) as host:
+        try:
+            return host.run(f"cli-{uuid.uuid4()}", asked.model_dump(mode="json"), output.entered, output.progress)
+        finally:
+            output.keep_transcripts(host.transcripts())

@@ -5,7 +5,7 @@ from typing import Literal
 
 from mergemend.forges.models import ForgeError, PullRequest
 
-State = Literal["approved", "changes_requested", "commented"]
+ReviewState = Literal["approved", "changes_requested", "commented"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Comment:
 @dataclass(frozen=True)
 class PostedReview:
     author: str
-    state: State
+    state: ReviewState
     id: str = ""
     body: str = ""
     created: float | None = None
@@ -74,7 +74,7 @@ class Inline:
 @dataclass(frozen=True)
 class Review:
     head: str
-    state: State
+    state: ReviewState
     summary: str
     inline: list[Inline]
 

@@ -1,8 +1,6 @@
-"""Putting the embedded pieces together: a deployment, with a GitHub App on the embedded forge."""
+"""What makes a deployment a bot: a GitHub App on the embedded forge, and an agent's parameters."""
 
-import json
 import shlex
-from collections.abc import Mapping
 from functools import cache
 
 from cryptography.hazmat.primitives import serialization
@@ -10,24 +8,23 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from mergemend.agent.config import AgentConfig
 from mergemend.forges.github.credentials import APP_PERMISSIONS
-from mergemend.local.deployment import Deployment
 from mergemend.local.forge.github import GitHubServer
 from mergemend.local.forge.state import App
 
 
 @cache
 def key_pair() -> tuple[str, bytes]:
-    key, pem = rsa.generate_private_key(65_537, 2_048), serialization.Encoding.PEM
+    key = rsa.generate_private_key(65_537, 2_048)
+    pem = serialization.Encoding.PEM
     private = key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption())
     return private.decode(), key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
 
 
-def install_app(forge: GitHubServer, deployment: Deployment) -> App:
+def add_app(forge: GitHubServer) -> tuple[App, dict[str, object]]:
+    """A new App, and what the forge secret holds of it."""
     private, public = key_pair()
     app = forge.add_app("mergemend", public, dict(APP_PERMISSIONS))
-    app.webhook_url = deployment.outputs["WebhookUrl"]
-    deployment.store_secret("ForgeSecret", json.dumps({"github": {"app_id": app.id, "private_key": private}}))
-    return app
+    return app, {"app_id": app.id, "private_key": private}
 
 
 def agent_parameters(config: AgentConfig) -> dict[str, object]:
@@ -42,13 +39,4 @@ def agent_parameters(config: AgentConfig) -> dict[str, object]:
         "MaxRequests": config.budget.requests,
         "MaxTokens": config.budget.tokens,
         "MaxSeconds": config.budget.seconds,
-    }
-
-
-def task_variables(config: AgentConfig, environment: Mapping[str, str]) -> dict[str, str]:
-    """The part of the user's environment that the chosen model, and `--agent-env`, need. No forge token is in it."""
-    providers = {name.partition(":")[0].lower() for name in (config.model, config.evaluator_model)}
-    prefixes = (*["OPENAI_"] * ("openai" in providers), *["AWS_", "HOME"] * ("bedrock" in providers))
-    return {
-        name: value for name, value in environment.items() if name.startswith(prefixes) or name in config.passed_names
     }

@@ -15,13 +15,12 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 import boto3
 from werkzeug import Request, Response
 
+from mergemend.hosts.process.environment import inherited
 from mergemend.local import engine
 from mergemend.local.application import REGION, function_arn
 from mergemend.local.runtime import Fork, FunctionError, Kind, Runtime
 from mergemend.local.server import Server
 
-# What a handler needs to find its programs and to reach a forge.
-_INHERITED = re.compile(r"(?i)PATH|LANG|LC_\w+|TMPDIR|PYTHONPATH|LD_LIBRARY_PATH|\w*SSL_C\w+|\w+_CA_BUNDLE|HTTPS_PROXY")
 _INVOCATION = re.compile(r"/2015-03-31/functions/(?:arn:.*:function:)?([\w-]+)(:[\w$]+)?/invocations")
 
 
@@ -30,7 +29,7 @@ class Invocable(Protocol):
 
 
 class Cloud:
-    """One in a process, because moto's state and settings are global. It can hold many deployments."""
+    """A process can have only one, because moto's state and settings are global. It can hold many deployments."""
 
     def __init__(self, log: Path, port: int = 0) -> None:
         self.user_environment = dict(os.environ)
@@ -42,7 +41,7 @@ class Cloud:
         direct = ",".join(
             filter(None, ["127.0.0.1", "localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")])
         )
-        self.inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+        self.inherited = inherited(os.environ)
         self.inherited |= {"NO_PROXY": direct, "no_proxy": direct, "AWS_EC2_METADATA_DISABLED": "true"}
         self.variables = self.inherited | {
             **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "embedded"),
@@ -85,9 +84,9 @@ class Cloud:
     def _route(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
         if found := _INVOCATION.fullmatch(request.path):
-            return self._invoke(found[1], found[2] or "", json.loads(request.get_data() or "{}"))(
-                environ, start_response
-            )
+            name, qualifier = found.groups("")
+            reply = self._invoke(name, qualifier, json.loads(request.get_data() or "{}"))
+            return reply(environ, start_response)
         if found := re.fullmatch(r"/_api/([\w-]+)(/.*)", request.path):
             return self._gateway(found[1], found[2], request)(environ, start_response)
         if request.headers.get("X-Amz-Target", "").startswith(("DynamoDB", "AWSStepFunctions.StartExecution")):
@@ -103,7 +102,7 @@ class Cloud:
             return Response(json.dumps(error.payload), headers={"X-Amz-Function-Error": "Unhandled"})
 
     def _gateway(self, function: str, path: str, request: Request) -> Response:
-        """Payload format 2.0 of an HTTP API."""
+        """Call a function as an HTTP API does, in payload format 2.0."""
         event = {
             "version": "2.0",
             "rawPath": path,

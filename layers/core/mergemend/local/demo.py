@@ -1,5 +1,6 @@
 """One comment on one pull request, through the whole chain, with nothing but this machine."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -8,12 +9,13 @@ from pathlib import Path
 from mergemend.agent.config import AgentConfig
 from mergemend.git.checkout import Checkout
 from mergemend.git.repository import Repository, initialise
+from mergemend.hosts.process import environment
 from mergemend.local import bot, sample
 from mergemend.local.cloud import Cloud
 from mergemend.local.deployment import Deployment
 from mergemend.local.forge.github import GitHubServer
 from mergemend.local.forge.state import Comment, Issue, Project
-from mergemend.operate.stack import Execution
+from mergemend.operate.stack import StackExecution
 from mergemend.outcomes import Outcome, Stop
 from mergemend.text.lines import readable
 from mergemend.text.plain import code
@@ -50,7 +52,7 @@ class Demo:
     deployment: Deployment
     project: Project
 
-    def comment(self, issue: Issue, text: str, entered: Callable[[str], None] | None) -> Execution:
+    def comment(self, issue: Issue, text: str, entered: Callable[[str], None] | None) -> StackExecution:
         comment = Comment(self.forge.user(MAINTAINER), text)
         issue.comments.append(comment)
         stack = self.deployment
@@ -76,9 +78,10 @@ def started(workdir: Path, config: AgentConfig, ports: tuple[int, int] = (0, 0))
         forge = GitHubServer(ports[1])
         stack.callback(forge.server.close)
         parameters = {"AllowedRepositories": REPOSITORY, "GitHubUrl": forge.url, **bot.agent_parameters(config)}
-        deployment = Deployment(cloud, "demo", parameters, bot.task_variables(config, cloud.user_environment))
+        deployment = Deployment(cloud, "demo", parameters, environment.for_the_agent(config, cloud.user_environment))
         stack.callback(deployment.tasks.stop)
-        bot.install_app(forge, deployment)
+        _app, keys = bot.add_app(forge)
+        deployment.store_secret("ForgeSecret", json.dumps({"github": keys}))
         project = forge.add_project(REPOSITORY, workdir / "origin.git")
         project.members[forge.user(MAINTAINER).login] = "admin"
         yield Demo(forge, deployment, project)

@@ -22,7 +22,6 @@ class Deployment(Stack):
         name: str,
         parameters: Mapping[str, object],
         task_variables: Mapping[str, str],
-        function_variables: Mapping[str, str] | None = None,
     ) -> None:
         """`task_variables` stand for what ECS gives a task besides the template: its role and its secret."""
         self.cloud = cloud
@@ -33,9 +32,8 @@ class Deployment(Stack):
         for_tasks = self.tasks.runtime()
         self._make_storage()
         for logical in application.of_type(FUNCTION):
-            function = application.function(logical)
-            function["Environment"] = {**(function_variables or {}), **function["Environment"]}
-            cloud.functions[application.physical(logical)] = Function(cloud.runtime("functions"), function)
+            function = Function(cloud.runtime("functions"), application.function(logical))
+            cloud.functions[application.physical(logical)] = function
         self._make_state_machine(definition)
         if for_tasks:
             for_tasks.connect().close()

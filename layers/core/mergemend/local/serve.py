@@ -55,12 +55,11 @@ def serving(folder: Path, host: str, ports: tuple[int, int] = (0, 0)) -> Iterato
 
 
 def make_artifacts(running: demo.Demo, events: Path) -> None:
-    """So that the sample events work in any order."""
+    """Run the stages that write artifacts, so that the sample events work in any order."""
     for stage in ("prepare", "rules", "verify"):
         name = running.deployment.application.physical(f"{stage}Function")
-        running.deployment.cloud.functions[name].invoke(
-            json.loads((events / f"{stage}.json").read_bytes()), function_arn(name)
-        )
+        event = json.loads((events / f"{stage}.json").read_bytes())
+        running.deployment.cloud.functions[name].invoke(event, function_arn(name))
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ from typing import Any
 
 from mergemend.chain.artifacts import Artifact
 
-_AGENT = ["mergemend.stages.agent", "mergemend.resolve.stages.propose", "mergemend.resolve.resolver"]
+_AGENT = ["mergemend.hosts.aws.task", "mergemend.resolve.stages.propose", "mergemend.resolve.resolver"]
 PRELOADED = {
     "functions": [
         *(f"mergemend.resolve.stages.{name}" for name in ("prepare", "rules", "verify", "publish", "report")),
-        *(f"mergemend.stages.{name}" for name in ("handlers", "report", "tokens", "webhook")),
+        *(f"mergemend.hosts.aws.{name}" for name in ("handlers", "tokens", "webhook")),
         "mergemend.forges.github.client",
     ],
     "command": _AGENT,
@@ -100,10 +100,10 @@ def main(kind: str, address: str) -> None:
     for model in Artifact.__subclasses__():
         model.model_rebuild()
     if kind == "functions":
-        from mergemend.chain import aws
+        from mergemend.hosts.aws import clients
 
         for service in ("s3", "dynamodb", "lambda", "stepfunctions", "secretsmanager"):
-            aws.client(service)
+            clients.client(service)
     # A collection in a fork would touch, and so copy, every page of what was imported.
     gc.freeze()
     _Forker(address, _Function if kind == "functions" else _Task).serve_forever()

@@ -14,7 +14,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from mergemend import settings
 from mergemend.agent.config import AgentConfig
 from mergemend.agent.session import Session
-from mergemend.chain.environment import AllowList
+from mergemend.chain.policy import Policy
 from mergemend.forges import secret
 from mergemend.forges.address import Address
 from mergemend.forges.clients import connect_fully
@@ -186,9 +186,8 @@ def _app(stack: Stack, stored: GitHubSecret) -> str:
 
 
 def _allowed(stack: Stack, address: Address) -> str:
-    if not AllowList(allowed_repositories=stack.parameters["AllowedRepositories"]).allows(
-        address.forge, address.repository
-    ):
+    policy = Policy(allowed_repositories=stack.parameters["AllowedRepositories"])
+    if not policy.allows(address.forge, address.repository):
         raise _failure(f"{code(address.repository)} is not in `AllowedRepositories`. Deploy again with it in ALLOW.")
     return f"{code(address.repository)} is on it."
 

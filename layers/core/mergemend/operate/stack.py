@@ -4,31 +4,24 @@ import json
 import time
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
-
-from botocore.exceptions import ClientError
 
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.run import Run
-from mergemend.forges.context import Inline
+from mergemend.chain.store import Store
+from mergemend.hosts.aws import outdated
+from mergemend.hosts.aws.bucket import Bucket
+from mergemend.hosts.execution import Execution, inline_of, result_of
 from mergemend.outcomes import Outcome
 from mergemend.results import Result
-from mergemend.review.artifacts import Judged
+
+_ENTERED = "stateEnteredEventDetails"
 
 
 @dataclass
-class Execution:
-    status: str
-    result: Result
-    seconds: float
-    states: list[str]
-    state_seconds: dict[str, float]
-    comments: list[str] = field(default_factory=list)
-    cause: str = ""
+class StackExecution(Execution):
     history: list[Any] = field(default_factory=list, repr=False)
-    # A review's comments on lines. After a dry run, these are the ones that it would have posted.
-    inline: list[Inline] = field(default_factory=list)
 
 
 class Stack:
@@ -53,20 +46,21 @@ class Stack:
     def execution_arn(self, name: str) -> str:
         return f"{self.outputs['StateMachine'].replace(':stateMachine:', ':execution:')}:{name}"
 
-    def follow(self, name: str, entered: Callable[[str], None] | None = None, longest_pause: float = 2) -> Execution:
-        """Until it ends. `entered` gets each state's name as it is reached."""
+    def follow(
+        self, name: str, entered: Callable[[str], None] | None = None, longest_pause: float = 2
+    ) -> StackExecution:
+        """Wait until an execution ends. `entered` gets each state's name as it is reached."""
         arn, states = self.execution_arn(name), self.client("stepfunctions")
         shown, pause = 0, 0.1
         while True:
-            time.sleep(pause := min(pause * 1.2, longest_pause))
+            pause = min(pause * 1.2, longest_pause)
+            time.sleep(pause)
             execution = states.describe_execution(executionArn=arn)
             if execution["status"] == "RUNNING" and not entered:
                 continue
             pages = states.get_paginator("get_execution_history").paginate(executionArn=arn)
             history = [event for page in pages for event in page["events"]]
-            names = [
-                event["stateEnteredEventDetails"]["name"] for event in history if "stateEnteredEventDetails" in event
-            ]
+            names = [event[_ENTERED]["name"] for event in history if _ENTERED in event]
             if entered:
                 for state in names[shown:]:
                     entered(state)
@@ -78,49 +72,34 @@ class Stack:
     def ended(self, execution: Mapping[str, Any]) -> None:
         """On AWS, EventBridge and ECS see to an execution's end."""
 
-    def _summary(self, execution: Mapping[str, Any], history: list[Any], names: list[str]) -> Execution:
-        entries = [event for event in history if "stateEnteredEventDetails" in event]
-        times: dict[str, float] = {}
-        for name, entry, following in zip(names, entries, [*entries[1:], history[-1]], strict=False):
-            times[name] = times.get(name, 0) + (following["timestamp"] - entry["timestamp"]).total_seconds()
-        # A Failed execution has no output, so the run is read from what its last state was given.
-        run = Run.model_validate_json(entries[-1]["stateEnteredEventDetails"]["input"]) if entries[1:] else None
-        cause = execution.get("cause") or ""
-        inline: list[Inline] = []
+    def _summary(self, execution: Mapping[str, Any], history: list[Any], names: list[str]) -> StackExecution:
+        status, cause = execution["status"], execution.get("cause") or ""
+        seconds = (history[-1]["timestamp"] - history[0]["timestamp"]).total_seconds()
+        unfinished = Result(Outcome.INFRA, f"The execution ended as {status}. {cause}".strip())
+        summary = StackExecution(status, unfinished, seconds, names, cause=cause, history=history)
+        run = _last_record(history)
         if run and run.outcome:
             verified = self._verified(run)
-            result = _result(run, run.outcome, verified)
-            if verified and run.outcome is Outcome.REVIEWED:
-                inline = _inline(run, verified)
-        else:
-            result = Result(Outcome.INFRA, f"The execution ended as {execution['status']}. {cause}".strip())
-        seconds = (history[-1]["timestamp"] - history[0]["timestamp"]).total_seconds()
-        return Execution(
-            execution["status"], result, seconds, names, times, run.comments if run else [], cause, history, inline
-        )
+            summary.result = result_of(run, verified)
+            summary.inline = inline_of(run, verified)
+        if run:
+            summary.comments = list(run.comments)
+        return summary
 
     def _verified(self, run: Run) -> Verified | None:
-        if not run.verified_attempt or run.outcome is Outcome.NO_CONFLICT:
+        if not run.verification:
             return None
-        key = Verified.FILE.key(run.repository_id, run.id, run.verified_attempt)
         try:
-            body = self.client("s3").get_object(Bucket=self.outputs["Bucket"], Key=key)["Body"].read()
-        except ClientError:
+            return Store(Bucket(self.outputs["Bucket"], self.client), run, run.verification.attempt).find(Verified)
+        except OSError:
             # Someone who may start an execution need not be allowed to read the bucket.
             return None
-        return Verified.model_validate_json(body)
 
 
-def _result(run: Run, outcome: Outcome, verified: Verified | None) -> Result:
-    found = verified.result if verified else Result(outcome, run.reason, usage=run.usage)
-    reason = found.reason if found.outcome is outcome and outcome is not Outcome.RESOLVED else run.reason
-    return replace(
-        found, outcome=outcome, reason=reason, commit=run.commit, verdict=run.verdict, pull_request=run.pull_request
-    )
-
-
-def _inline(run: Run, verified: Verified) -> list[Inline]:
-    """A finding that the forge would not take on its line is in the summary, and is left out here."""
-    in_summary = {line for comment in run.comments for line in comment.split("\n")}
-    placed = Judged.model_validate(verified.details).placed
-    return [each.inline for each in placed if f"- {each.listed}" not in in_summary]
+def _last_record(history: list[Any]) -> Run | None:
+    """The run as the last state was given it, since a Failed execution has no output. The first gets only the input."""
+    inputs = [event[_ENTERED]["input"] for event in history if _ENTERED in event]
+    if len(inputs) < 2:
+        return None
+    record = json.loads(inputs[-1])
+    return outdated.run_of(record) if record["version"] == 1 else Run.model_validate(record)

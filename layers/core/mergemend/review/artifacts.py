@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from mergemend.chain.artifacts import BACKGROUND, Artifact
 from mergemend.discussion.rendering import Document
 from mergemend.discussion.threads import peoples_blockers
-from mergemend.forges.context import Comment, Context, Inline, State
+from mergemend.forges.context import Comment, Context, Inline, ReviewState
 from mergemend.forges.models import Issue
 from mergemend.review.ledger import Finding, Ledger
 from mergemend.review.scope import Compared
@@ -58,7 +58,7 @@ class Placed(BaseModel):
 class Judged(BaseModel):
     """What verify decided. Publish may still lower the verdict."""
 
-    state: State
+    state: ReviewState
     held_back: list[str]  # why it is not an approval, although it found nothing
     ledger: Ledger
     placed: list[Placed]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mergemend.forges.context import State
+from mergemend.forges.context import ReviewState
 from mergemend.review import repeats
 from mergemend.review.artifacts import Reading, ReviewBackground, Status
 from mergemend.review.ledger import MOST_FINDINGS, Finding, Ledger
@@ -26,7 +26,7 @@ class Assessment:
         return sorted(found, key=lambda finding: finding.severity != "critical")
 
     @property
-    def state(self) -> State:
+    def state(self) -> ReviewState:
         certain = [*(each for each, status in self.earlier if status == "open"), *self.new, *self.repeated]
         if any(finding.severity == "critical" for finding in certain):
             return "changes_requested"

@@ -1,1 +1,1 @@
-"""One module for each function of the stack. What differs by command is in that command's own `stages` package."""
+"""The table of stages, the step from one to the next, and the stages that are the same for every command."""

@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mergemend.forges.context import Carrier, Comment, PostedReview, Review, State, VerdictRefused
+from mergemend.forges.context import Carrier, Comment, PostedReview, Review, ReviewState, VerdictRefused
 from mergemend.forges.github.api import Api
 from mergemend.forges.models import Access, ForgeError
 from mergemend.forges.rest import timestamp
 
 # As in the anchors of GitHub's own links.
 _GENERAL, _INLINE, _REVIEW = "issuecomment-", "discussion_r", "pullrequestreview-"
-_STATES: dict[str, State] = {"APPROVED": "approved", "CHANGES_REQUESTED": "changes_requested"}
-_EVENTS: dict[State, str] = {"approved": "APPROVE", "changes_requested": "REQUEST_CHANGES", "commented": "COMMENT"}
+_STATES: dict[str, ReviewState] = {"APPROVED": "approved", "CHANGES_REQUESTED": "changes_requested"}
+_EVENTS: dict[ReviewState, str] = {
+    "approved": "APPROVE",
+    "changes_requested": "REQUEST_CHANGES",
+    "commented": "COMMENT",
+}
 _CONNECTION = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     found: %s(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes { %s } } } } }"""

@@ -20,8 +20,9 @@ class Memory(Artifact):
 
 
 def memory_key(run: Run) -> str:
-    guidance = hashlib.sha256(" ".join(run.request.guidance.split()).encode()).hexdigest()[:32]
-    return f"resolutions/{run.repository_id}/{run.request.number}/{guidance}.json"
+    words = " ".join(run.request.guidance.split())
+    guidance = hashlib.sha256(words.encode()).hexdigest()[:32]
+    return f"resolutions/{run.admission.repository_id}/{run.request.number}/{guidance}.json"
 
 
 class SavedDraft(Artifact):

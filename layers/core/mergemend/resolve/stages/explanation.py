@@ -1,4 +1,4 @@
-"""The sections of a comment that come from the repository or a model. The verify stage writes and cleans them."""
+"""The sections of a comment that come from the repository or a model. Verify writes and cleans them."""
 
 import shlex
 
@@ -47,27 +47,39 @@ def _bounded(diffs: list[str]) -> str:
     shown: list[str] = []
     while diffs and sum(map(len, shown)) + len(diffs[0]) <= _DIFFS_CHARACTERS:
         shown.append(diffs.pop(0))
-    rest = [f"*{count(len(diffs), 'more diff')} left out. `git show --remerge-diff` has them.*"] if diffs else []
-    return "\n\n".join([*shown, *rest])
+    if diffs:
+        shown.append(f"*{count(len(diffs), 'more diff')} left out. `git show --remerge-diff` has them.*")
+    return "\n\n".join(shown)
 
 
 def _files(files: list[FileReport]) -> str:
+    if not files:
+        return ""
     # What is still open comes first, so that it is never what gets cut.
     ordered = sorted(files, key=lambda file: file.resolved_by is not None)
     listed = [f"- {span(file.path[:300])} ({file.kind}): {_how(file)}" for file in ordered[:_MOST_FILES]]
-    listed += [f"- And {count(len(files) - _MOST_FILES, 'more file')}."] if len(files) > _MOST_FILES else []
-    return "**Conflicts**\n\n" + "\n".join(listed) if files else ""
+    if len(files) > _MOST_FILES:
+        listed.append(f"- And {count(len(files) - _MOST_FILES, 'more file')}.")
+    return "**Conflicts**\n\n" + "\n".join(listed)
 
 
 def _how(file: FileReport) -> str:
-    rules = f"the {' and '.join(map(span, file.rules))} rule{'s' * (len(file.rules) > 1)}" if file.rules else ""
+    noun = "rules" if len(file.rules) > 1 else "rule"
+    rules = f"the {' and '.join(map(span, file.rules))} {noun}"
     if file.resolved_by:
-        return "settled by " + " and ".join(filter(None, [rules, "the agent" * (file.resolved_by == "agent")])) + "."
+        settlers = [rules] if file.rules else []
+        if file.resolved_by == "agent":
+            settlers.append("the agent")
+        return f"settled by {' and '.join(settlers)}."
     parts = ["**not settled**.", clean(file.cause)]
     if file.open_lines:
-        lines = ", ".join(map(str, file.open_lines[:_MOST_LINES])) + ", …" * (len(file.open_lines) > _MOST_LINES)
+        lines = ", ".join(map(str, file.open_lines[:_MOST_LINES]))
+        if len(file.open_lines) > _MOST_LINES:
+            lines += ", …"
         parts.append(f"Open: {len(file.open_lines)} of {count(file.hunks, 'hunk')}, near line {lines}.")
-    return " ".join([*parts, *([f"The rest was settled by {rules}."] if rules else [])])
+    if file.rules:
+        parts.append(f"The rest was settled by {rules}.")
+    return " ".join(parts)
 
 
 def _by_rules(merge: Merge, result: Result) -> str:
@@ -80,21 +92,26 @@ def _by_rules(merge: Merge, result: Result) -> str:
 
 
 def _patch(pinned: Pinned, merge: Merge, tree: str) -> str:
-    """From the head's conflicted files to the resolved ones. Empty where a comment could not carry it unchanged."""
+    """The patch from the head's conflicted files to the resolved ones, if a comment can carry it unchanged."""
     paths = [path for conflict in merge.conflicts for path in conflict.sides]
     if merge.invented_paths or len(paths) > _MOST_FILES:
         return ""
     patch = history.diff(merge.repository, merge.head, tree, paths, "--binary", "--no-renames")
     text, names = readable(patch), shlex.join(map(readable, paths))
     block = fenced(text, "diff")
-    if len(patch) > _PATCH_BYTES or text.encode() != patch or text not in block or visible(names) != names:
+    survives_a_comment = text.encode() == patch and text in block and visible(names) == names
+    if len(patch) > _PATCH_BYTES or not survives_a_comment:
         return ""
     commands = [
         shlex.join(["git", "fetch", pinned.base_url, f"refs/heads/{pinned.base_branch}"]),
         f"git merge --no-commit {merge.base}",
         f"git --literal-pathspecs reset -q -- {names}",
-        *(["git apply --cached mergemend.patch"] if patch else []),
-        "git commit && git reset --hard && git push",
     ]
+    if patch:
+        commands.append("git apply --cached mergemend.patch")
+    commands.append("git commit && git reset --hard && git push")
+    script = fenced("\n".join(commands), "sh")
+    if not patch:
+        return script
     steps = f"Save this as `mergemend.patch`. Run the commands in a clean checkout of the branch at {merge.head[:10]}."
-    return "\n\n".join([*([steps, block] if patch else []), fenced("\n".join(commands), "sh")])
+    return "\n\n".join([steps, block, script])

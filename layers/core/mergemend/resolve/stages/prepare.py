@@ -2,68 +2,68 @@
 
 from dataclasses import replace
 
-from mergemend.chain import preparing
-from mergemend.chain.environment import Agent
+from mergemend.chain import inputs, preparing
 from mergemend.chain.run import Run, Signing
-from mergemend.chain.tokens import full_forge_for
+from mergemend.chain.services import Services
+from mergemend.chain.states import State
 from mergemend.discussion.rendering import Document
 from mergemend.forges.address import link
-from mergemend.forges.models import ForgeError, Project, PullRequest
+from mergemend.forges.models import BranchRules, ForgeError, Project, PullRequest
 from mergemend.forges.protocol import FullForge
 from mergemend.git import fetch, history
 from mergemend.git.merge_tree import Automatic, ancestors_of, automatic_merge, require_few_conflicts
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
-from mergemend.resolve.stages import moved_base
 from mergemend.settings import Settings
-from mergemend.task import Task
 from mergemend.text.lines import readable
 from mergemend.text.plain import code
 
 
-def run_stage(run: Run) -> None:
-    if run.next == "recheck":
-        moved_base.look(run)
-        return
+def prepare(run: Run, services: Services) -> State:
     try:
-        _prepare(run)
+        _pin_and_save(run, services)
     except Stop as stop:
+        # A replay that cannot start still has the last attempt's commit to offer.
         if not run.commit or stop.outcome not in (Outcome.INFRA, Outcome.UNSUPPORTED):
             raise
-        run.end(stop.outcome, stop.reason, then="keep")
+        run.end(stop.outcome, stop.reason)
+        return State.KEEP
+    return State.RULES
 
 
-def _prepare(run: Run) -> None:
+def _pin_and_save(run: Run, services: Services) -> None:
     request = run.request
-    forge = full_forge_for(request)
+    is_replay = run.pinned is not None
+    forge = services.full_forge(request)
     project = forge.project()
     settings = _settings(run, forge, project)
+    model_allowed = run.admission.is_writer or settings.resolve.authors == "model"
     pull = preparing.open_pull_request(forge, request.number)
     signing, refusal = _assess(run, forge, project, pull, settings)
-    with preparing.connected(forge, project) as repository:
-        before = run.pinned
-        outdated = before.head if before and run.commit else None
-        fetched, base = preparing.fetch_pull_request(forge, repository, pull, outdated)
+    with preparing.connected(forge, project, services.policy) as repository:
+        outdated_head = run.commits.head if run.commit else None
+        fetched, base = preparing.fetch_pull_request(forge, repository, pull, outdated_head)
         if run.commit and repository.reaches(fetched.head, run.commit):
             raise Stop(Outcome.PUSHED, "The merge was pushed, and the branch has moved on since.")
         if fetched.base_branch != pull.base_branch:
             signing, refusal = _assess(run, forge, project, fetched, settings)
-        automatic = _conflicted(repository, fetched, base, moved=before is not None)
-        run.pinned = preparing.pin(forge, fetched, base).model_copy(
-            update={"signing": signing, "push_refusal": refusal}
+        automatic = _conflicted(repository, fetched, base, moved=is_replay)
+        pinned = preparing.pin(forge, fetched, base)
+        warning = ""
+        if fetched.is_fork and not request.dry_run and not pinned.may_push_workflows:
+            warning = _workflow_warning(repository, fetched.head, automatic.tree)
+        run.pinned = replace(
+            pinned, signing=signing, model_allowed=model_allowed, push_refusal=refusal, warning=warning
         )
-        if fetched.is_fork and not request.dry_run and not run.commits.may_push_workflows:
-            run.warning = _workflow_warning(repository, fetched.head, automatic.tree)
-        names = fetched.head_branch, fetched.base_branch
-        task = Task(fetched.head, base, *names, settings, pull.number, request.guidance, fetched.title, fetched.body)
-        preparing.hand_on(
-            run, repository, replace(task, discussion="" if before else _discussion(run, forge, automatic))
-        )
-    run.next = "rules"
+        task = preparing.task_of(fetched, base, settings, request.guidance)
+        if model_allowed and services.policy.has_agent and not is_replay:
+            task = replace(task, discussion=_discussion(forge, request.number, automatic))
+        inputs.save(services.store(run), repository, task)
 
 
 def _settings(run: Run, forge: FullForge, project: Project) -> Settings:
-    if run.is_writer:
+    """The repository's settings. A fork's author is denied unless they allow authors, which a broken file does not."""
+    if run.admission.is_writer:
         return preparing.settings_of(forge, project)
     try:
         settings = preparing.settings_of(forge, project)
@@ -73,7 +73,6 @@ def _settings(run: Run, forge: FullForge, project: Project) -> Settings:
         settings = Settings()
     if settings.resolve.authors == "no":
         raise Stop(Outcome.DENIED, f"{code(run.request.requester or '')} has no write access to this repository.")
-    run.model_allowed = settings.resolve.authors == "model"
     return settings
 
 
@@ -85,26 +84,30 @@ def _assess(run: Run, forge: FullForge, project: Project, pull: PullRequest, set
     base_rules = forge.branch_rules(project.name, pull.base_branch)
     required = settings.commit.sign or head_rules.signatures or base_rules.signatures
     signing = preparing.signing_for(forge.access, required=required, is_fork=pull.is_fork)
-    branch, base = code(pull.head_branch), code(pull.base_branch)
-    copy = "Open the pull request from a copy of that branch"
-    refusals = {
-        pull.fork_refusal: bool(pull.fork_refusal),
-        f"The head, {branch}, is the default branch, which mergemend never pushes to. {copy}": (
-            not pull.is_fork and pull.head_branch == project.default_branch
-        ),
-        f"The head, {branch}, is a protected branch, which mergemend never pushes to. {copy}": head_rules.protected,
-        f"{branch} must have a linear history, so it takes no merge commit. Rebase it": head_rules.linear_history,
-        f"{code(pull.author)} stops updating a branch that someone else has committed to. {pull.rebase_command},"
-        " or ask with `--force`": bool(pull.rebase_command) and not run.request.force,
-        preparing.CANNOT_SIGN: signing is None,
-    }
-    refusal = next((f"{reason}." for reason, applies in refusals.items() if applies), "")
+    refusal = _push_refusal(pull, project, head_rules, is_forced=run.request.force, can_sign=signing is not None)
     if refusal and not run.request.dry_run:
         raise Stop(Outcome.UNSUPPORTED, f"{refusal} `/resolve --dry-run` still shows a resolution.")
-    note = f"{base} requires a linear history, so merge this pull request with **Squash and merge**."
+    note = f"{code(pull.base_branch)} requires a linear history, so merge this pull request with **Squash and merge**."
     if base_rules.linear_history and note not in run.notes:
-        run.notes.append(note)
+        run.notes += (note,)
     return signing or "", refusal
+
+
+def _push_refusal(pull: PullRequest, project: Project, rules: BranchRules, *, is_forced: bool, can_sign: bool) -> str:
+    branch = code(pull.head_branch)
+    use_a_copy = "Open the pull request from a copy of that branch."
+    if pull.fork_refusal:
+        return f"{pull.fork_refusal}."
+    if not pull.is_fork and pull.head_branch == project.default_branch:
+        return f"The head, {branch}, is the default branch, which mergemend never pushes to. {use_a_copy}"
+    if rules.protected:
+        return f"The head, {branch}, is a protected branch, which mergemend never pushes to. {use_a_copy}"
+    if rules.linear_history:
+        return f"{branch} must have a linear history, so it takes no merge commit. Rebase it."
+    if pull.rebase_command and not is_forced:
+        reason = f"{code(pull.author)} stops updating a branch that someone else has committed to."
+        return f"{reason} {pull.rebase_command}, or ask with `--force`."
+    return "" if can_sign else f"{preparing.CANNOT_SIGN}."
 
 
 def _conflicted(repository: Repository, pull: PullRequest, base: str, *, moved: bool) -> Automatic:
@@ -120,12 +123,10 @@ def _conflicted(repository: Repository, pull: PullRequest, base: str, *, moved: 
     return automatic
 
 
-def _discussion(run: Run, forge: FullForge, automatic: Automatic) -> str:
-    """Only a model reads it, and can do without it."""
-    if not (run.model_allowed and Agent.read().has_agent):
-        return ""
+def _discussion(forge: FullForge, number: int, automatic: Automatic) -> str:
+    """What was said about the conflicted files. Only a model reads it, and can do without it."""
     try:
-        document = Document(forge.context(run.request.number), link(forge.access, run.request.number))
+        document = Document(forge.context(number), link(forge.access, number))
     except ForgeError:
         return "The discussion could not be read."
     return document.about({readable(stage.path) for stage in automatic.stages})

@@ -1,9 +1,12 @@
-"""The agent's part of `/resolve`, inside its task."""
-
-from pathlib import Path
+"""Have the agent settle what the rules left."""
 
 from mergemend.agent.session import Session
+from mergemend.chain import proposing
 from mergemend.chain.artifacts import Account
+from mergemend.chain.run import Run
+from mergemend.chain.services import Services
+from mergemend.chain.states import State
+from mergemend.chain.store import Store
 from mergemend.git.merge import compute
 from mergemend.git.repository import Repository
 from mergemend.resolve import steps
@@ -12,7 +15,11 @@ from mergemend.resolve.stages.artifacts import SavedDraft
 from mergemend.task import Task
 
 
-def work(run_id: str, repository: Repository, task: Task, downloads: Path, session: Session) -> Account:
-    saved = SavedDraft.model_validate_json((downloads / SavedDraft.FILE.name).read_bytes())
-    tree, result = steps.ask_agent(Draft(compute(repository, task.head, task.base), saved.decisions), task, session)
-    return Account(run=run_id, result=result, tree=tree)
+def propose(run: Run, services: Services) -> State:
+    return proposing.hand_in(run, services, _resolve)
+
+
+def _resolve(store: Store, repository: Repository, task: Task, session: Session) -> Account:
+    draft = Draft(compute(repository, task.head, task.base), store.get(SavedDraft).decisions)
+    tree, result = steps.ask_agent(draft, task, session)
+    return Account(run=store.run.id, result=result, tree=tree)

@@ -2,27 +2,30 @@
 
 import shlex
 
-from mergemend.chain import comments
+from mergemend.chain import comments, reporting
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.comments import Message
 from mergemend.chain.run import Run
-from mergemend.forges.models import ForgeError
-from mergemend.forges.protocol import Forge, FullForge
+from mergemend.chain.services import Services
+from mergemend.chain.states import State
 from mergemend.forges.refusals import Cause
 from mergemend.outcomes import Outcome
 from mergemend.text.markdown import clean, fenced, folded, span
 
 _EXPLANATION = ("summary", "translation", "files", "notices", "diffs")
-_UNSURE = (Outcome.INFRA, Outcome.ARTIFACT_MISSING, Outcome.CLOSED, Outcome.UNSUPPORTED, Outcome.PUSH_FAILED)
 
 
-def compose(run: Run, forge: Forge, verified: Verified | None, handle: str) -> Message:
-    pushed = "Nothing was pushed."
-    if isinstance(forge, FullForge) and run.outcome in _UNSURE and (run.commit or (verified and verified.commit)):
-        pushed = _look_for_the_push(run, forge, verified) or pushed
+def report(run: Run, services: Services) -> State:
+    return reporting.answer(run, services, _compose)
+
+
+def _compose(run: Run, verified: Verified | None, handle: str) -> Message:
+    pushed = reporting.what_was_published(run, "Nothing was pushed.")
     sections = verified.sections if verified else {}
-    top, explained = sections.get("urgent", ""), [sections.get(name, "") for name in _EXPLANATION]
+    top = sections.get("urgent", "")
+    explained = [sections.get(name, "") for name in _EXPLANATION]
     shown = [*explained, sections.get("preview", "")]
+    # The marker of a comment that shows a model's work names that work, so that a later run knows it was seen.
     shows = {"shows": verified.made_by_model_at} if verified and verified.made_by_model_at else {}
     match run.outcome:
         case Outcome.PUSHED:
@@ -43,42 +46,23 @@ def compose(run: Run, forge: Forge, verified: Verified | None, handle: str) -> M
             reason = clean(run.reason) if run.outcome is Outcome.UNRESOLVED else ""
             return Message(title, [reason, *found, pushed, _by_hand(run, sections.get("commands", ""))])
     message = comments.shared(run, handle, pushed)
-    message.parts += [_apply(run, sections), *shown] if run.kept_at else []
+    if run.delivery.kept_at:
+        message.parts += [_apply(run, sections), *shown]
     return message
 
 
 def _ask_again(run: Run, verified: Verified | None, handle: str) -> str:
     if not (handle and verified and verified.is_reusable):
         return ""
-    command = span(f"@{handle} /resolve" + " --force" * run.request.force)
+    command = span(f"@{handle} /resolve --force" if run.request.force else f"@{handle} /resolve")
     guidance = ", with the same guidance," if run.request.guidance else ""
     return f"A new {command}{guidance} pushes this same resolution, with no model."
-
-
-def _look_for_the_push(run: Run, forge: FullForge, verified: Verified | None) -> str | None:
-    """A push can land and its reply be lost. Returns what to say if that cannot be found out."""
-    unknown = "Whether the merge was pushed could not be checked: look at the branch."
-    try:
-        pull = forge.pull_request(run.request.number)
-        known = {run.commit, verified.result.commit if verified else None}
-        landed = [pull.head] if pull and pull.head in known else []
-        for commit in [] if landed else forge.commits(run.request.number):
-            if commit.oid in known or (verified and (commit.tree, commit.parents) == (verified.tree, verified.parents)):
-                landed.append(commit.oid)
-    except ForgeError:
-        return unknown
-    if landed:
-        run.commit = landed[0]
-        run.end(Outcome.PUSHED, "The merge is on the branch.")
-    if "execution" in run.crash and not run.request.dry_run:
-        return "No push had landed when this was written. One that was under way still may: look at the branch."
-    return None
 
 
 def _merged(run: Run, verified: Verified | None) -> str:
     what = f"{span(run.pinned.base_branch)} into {span(run.pinned.head_branch)}" if run.pinned else "the base"
     text = f"Pushed {run.commit}, which merges {what}. Please review it."
-    if (run.verified_attempt or 1) > 1:
+    if run.verification and run.verification.attempt > 1:
         return f"{text} The branches changed during the run, so the resolution was replayed and verified again."
     if verified and verified.made_by_model_at and not run.usage:
         return f"{text} It reuses the resolution of an earlier run, verified again."
@@ -98,19 +82,22 @@ def _undo(run: Run) -> str:
 
 
 def _apply(run: Run, sections: dict[str, str]) -> str:
-    pinned = run.commits
-    if not run.commit:
+    if not run.verification or not run.commit:
         return ""
-    if not run.kept_at:
+    pinned, kept_at = run.commits, run.delivery.kept_at
+    if not kept_at:
         patch = sections.get("patch")
         lost = "The commit could not be kept in the repository"
         return f"{lost}, so here it is as a patch.\n\n{patch}" if patch else f"{lost}, and its patch does not fit here."
-    fetch = ["git", "fetch", pinned.base_url, run.kept_at]
-    if run.reason == Cause.MOVED or run.attempt != run.verified_attempt or run.commits.push_refusal:
-        how, then = "in a checkout of the branch", ["git", "merge", str(run.commit)]
+    fetch = ["git", "fetch", pinned.base_url, kept_at]
+    head_has_moved = run.reason == Cause.MOVED or run.attempt != run.verification.attempt
+    if head_has_moved or pinned.push_refusal:
+        how = "in a checkout of the branch"
+        then = ["git", "merge", run.commit]
     else:
-        how, then = "by hand", ["git", "push", pinned.head_url, f"{run.commit}:refs/heads/{pinned.head_branch}"]
-    return f"The verified commit is kept at {span(run.kept_at)}. To apply it {how}:\n\n{_commands(fetch, then)}"
+        how = "by hand"
+        then = ["git", "push", pinned.head_url, f"{run.commit}:refs/heads/{pinned.head_branch}"]
+    return f"The verified commit is kept at {span(kept_at)}. To apply it {how}:\n\n{_commands(fetch, then)}"
 
 
 def _by_hand(run: Run, regenerate: str) -> str:

@@ -3,9 +3,11 @@
 import time
 from dataclasses import replace
 
-from mergemend.chain import verifying
+from mergemend.chain import inputs, verifying
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.run import Run
+from mergemend.chain.services import Services
+from mergemend.chain.states import State
 from mergemend.chain.store import Store
 from mergemend.git.merge import Merge, compute
 from mergemend.outcomes import Outcome
@@ -17,27 +19,29 @@ from mergemend.resolve.verifier import conflicted_entries, notices
 from mergemend.task import Task
 
 
-def run_stage(run: Run) -> None:
-    store = Store(run)
-    with verifying.inputs(store) as (repository, task):
+def verify(run: Run, services: Services) -> State:
+    store = services.store(run)
+    with inputs.opened(store) as (repository, task):
         saved = store.get(SavedDraft)
         draft = Draft(compute(repository, task.head, task.base), saved.decisions)
         verified = _judge(store, draft, task, saved)
         if verified.result.outcome is Outcome.RESOLVED:
             _take_in_reused(verified, saved.reused)
-            if not run.commits.may_push_workflows:
-                into_a_fork = run.commits.is_fork
-                verified.result.notices += notices.refusable_workflows(
-                    draft.merge, verified.tree, into_a_fork=into_a_fork
-                )
-            message = steps.commit_message(task, verified.result.files, verifying.author_of(run), run.request.requester)
-            verifying.build_commit(store, repository, verified, message)
+            _commit(store, draft.merge, task, verified)
             memory = _memory(draft.merge, verified, saved.reused)
             store.put(memory, memory_key(run))
             is_whole = task.settings.rules.reuse and len(memory.files) == len(draft.files)
             verified.is_reusable = is_whole or not verified.made_by_model_at
         verified.sections = explanation.sections(store, draft.merge, verified)
-    verifying.conclude(store, verified)
+    return verifying.record(store, verified)
+
+
+def _commit(store: Store, merge: Merge, task: Task, verified: Verified) -> None:
+    run, pinned = store.run, store.run.commits
+    if not pinned.may_push_workflows:
+        verified.result.notices += notices.refusable_workflows(merge, verified.tree, into_a_fork=pinned.is_fork)
+    message = steps.commit_message(task, verified.result.files, verifying.author_of(run), run.request.requester)
+    verifying.build_commit(store, merge.repository, verified, message)
 
 
 def _judge(store: Store, draft: Draft, task: Task, saved: SavedDraft) -> Verified:

@@ -2,11 +2,10 @@
 
 import re
 
-from mergemend.chain import preparing
+from mergemend.chain import inputs, preparing
 from mergemend.chain.run import Run
-from mergemend.chain.store import Store
-from mergemend.chain.telemetry import logger
-from mergemend.chain.tokens import forge_for
+from mergemend.chain.services import Services, Telemetry
+from mergemend.chain.states import State
 from mergemend.forges.address import link
 from mergemend.forges.models import ForgeError, Issue, PullRequest
 from mergemend.forges.protocol import Forge, FullForge
@@ -17,7 +16,6 @@ from mergemend.git.repository import Repository
 from mergemend.review import ledger
 from mergemend.review.artifacts import ReviewBackground
 from mergemend.review.scope import Compared
-from mergemend.task import Task
 
 _LINKED = re.compile(
     r"(?i)\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implements?)[:\s]+#(\d{1,9})\b"
@@ -25,62 +23,67 @@ _LINKED = re.compile(
 _MOST_ISSUES = 3
 
 
-def run_stage(run: Run) -> None:
-    request = run.request
-    forge = forge_for(request)
+def prepare(run: Run, services: Services) -> State:
+    request, store = run.request, services.store(run)
+    forge = services.forge(request)
     pull = preparing.open_pull_request(forge, request.number)
-    preparing.require_agent()
+    preparing.require_agent(services.policy)
     project = forge.project()
     settings = preparing.settings_of(forge, project)
-    with preparing.connected(forge, project) as repository:
+    with preparing.connected(forge, project, services.policy) as repository:
         pull, base = preparing.fetch_pull_request(forge, repository, pull)
         now = Compared(ancestors_of(repository, pull.head, base)[0], pull.head)
         # From the ancestor, and not from the base: what the base has gained since is not under review.
         fetch.fetch_snapshots(repository, pull.head, now.ancestor)
         background = ReviewBackground(link=link(forge.access, pull.number), now=now)
-        last = _read_discussion(background, forge, pull)
-        # Whoever asks again about the same head, or says what to look for, wants more than an empty difference.
-        is_a_follow_up = (
-            last and last.head != pull.head and last.base_branch == pull.base_branch and not request.guidance
-        )
-        if last and last.head and last.ancestor and is_a_follow_up:
-            background.before = _fetch_earlier(repository, Compared(last.ancestor, last.head))
+        last = _read_discussion(background, forge, pull, services.telemetry)
+        if last and (before := _to_follow_up(last, pull, request.guidance)):
+            background.before = _fetch_earlier(repository, before)
         run.pinned = preparing.pin(forge, pull, base)
-        names = pull.head_branch, pull.base_branch
-        preparing.hand_on(
-            run,
-            repository,
-            Task(pull.head, base, *names, settings, pull.number, request.guidance, pull.title, pull.body),
-        )
-    Store(run).put(background)
-    run.next = "reserve"
+        inputs.save(store, repository, preparing.task_of(pull, base, settings, request.guidance))
+    store.put(background)
+    return State.RESERVE
 
 
-def _read_discussion(background: ReviewBackground, forge: Forge, pull: PullRequest) -> ledger.Ledger | None:
-    """A failure here warns, and the review goes on without the right to approve."""
+def _read_discussion(
+    background: ReviewBackground, forge: Forge, pull: PullRequest, telemetry: Telemetry
+) -> ledger.Ledger | None:
+    """Fill in the background, and return the last ledger. After a failure the review goes on, but may not approve."""
     try:
         background.context = forge.context(pull.number)
         background.issues = _linked_issues(forge, pull)
     except ForgeError as error:
-        logger.warning("the context could not be read", reason=error.reason)
+        telemetry.warn("The discussion could not be read", error.reason)
         background.doubt = "the discussion or a linked issue could not be read"
-    recovered = ledger.recover(background.context.carriers if background.context else [], forge.current_user)
-    background.round, background.earlier, background.doubt = (
-        recovered.next_round,
-        recovered.findings,
-        background.doubt or recovered.doubt,
-    )
+    carriers = background.context.carriers if background.context else []
+    recovered = ledger.recover(carriers, forge.current_user)
+    background.round = recovered.next_round
+    background.earlier = recovered.findings
+    background.doubt = background.doubt or recovered.doubt
     background.is_blind = not background.context or bool(recovered.doubt)
     return recovered.last
 
 
 def _linked_issues(forge: Forge, pull: PullRequest) -> list[Issue]:
-    numbers = list(dict.fromkeys(map(int, _LINKED.findall(f"{pull.title}\n{pull.body}"))))[:_MOST_ISSUES]
-    return list(filter(None, map(forge.issue, numbers))) if isinstance(forge, FullForge) else []
+    if not isinstance(forge, FullForge):
+        return []
+    mentioned = [int(number) for number in _LINKED.findall(f"{pull.title}\n{pull.body}")]
+    numbers = list(dict.fromkeys(mentioned))[:_MOST_ISSUES]
+    return [issue for issue in map(forge.issue, numbers) if issue]
+
+
+def _to_follow_up(last: ledger.Ledger, pull: PullRequest, guidance: str) -> Compared | None:
+    """What the last round read, if this round should read only what has changed since."""
+    if not last.head or not last.ancestor or last.base_branch != pull.base_branch:
+        return None
+    # Whoever asks again about the same head, or says what to look for, wants more than an empty difference.
+    if last.head == pull.head or guidance:
+        return None
+    return Compared(last.ancestor, last.head)
 
 
 def _fetch_earlier(repository: Repository, before: Compared) -> Compared | None:
-    """After a force-push the forge may no longer have it, and then the whole diff is read again."""
+    """Fetch what the last round read. After a force-push the forge may lack it, and the whole diff is read again."""
     try:
         fetch.fetch_commits(repository, before.head, before.ancestor)
         fetch.fetch_snapshots(repository, before.head, before.ancestor)

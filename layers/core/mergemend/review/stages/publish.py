@@ -5,10 +5,10 @@ from dataclasses import replace
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.comments import Message
 from mergemend.chain.run import Run
-from mergemend.chain.store import Store
-from mergemend.chain.tokens import forge_for
+from mergemend.chain.services import Services
+from mergemend.chain.states import State
 from mergemend.discussion.threads import peoples_blockers, threads
-from mergemend.forges.context import Context, Review, State, VerdictRefused
+from mergemend.forges.context import Context, Review, ReviewState, VerdictRefused
 from mergemend.forges.models import ForgeError
 from mergemend.forges.patience import TRIES, back_off
 from mergemend.forges.protocol import Forge
@@ -17,15 +17,16 @@ from mergemend.review.artifacts import Judged
 from mergemend.text import markers
 from mergemend.text.markdown import clean
 
-_TITLES: dict[State, str] = {"approved": "approved", "changes_requested": "changes requested", "commented": "commented"}
+_TITLES: dict[ReviewState, str] = {
+    "approved": "approved",
+    "changes_requested": "changes requested",
+    "commented": "commented",
+}
 
 
-def run_stage(run: Run) -> None:
-    if "publish" in run.crash:
-        # This is the state that keeps a commit after a crash, and a review has none.
-        return
-    forge, verified = forge_for(run.request), Store(run).get(Verified)
-    post = _Post(run, forge, verified)
+def publish(run: Run, services: Services) -> State:
+    forge = services.forge(run.request)
+    post = _Post(run, forge, services.store(run).get(Verified))
     pull = forge.pull_request(run.request.number)
     if not pull or pull.state != "open":
         raise Stop(Outcome.CLOSED, "The pull request was closed during the run.")
@@ -35,10 +36,11 @@ def run_stage(run: Run) -> None:
         post.hold_back(_own_pull_request(forge, pull.author))
     if run.request.dry_run:
         run.end(Outcome.REVIEWED, f"This was a dry run, and nothing was posted.\n\n{post.review().summary}")
-        return
-    run.comments.append(post.send())
-    run.verdict = post.state
+        return State.CONCLUDE
+    run.comments += (post.send(),)
+    run.delivery = replace(run.delivery, verdict=post.state)
     run.end(Outcome.REVIEWED, f"Round {post.judged.ledger.round}: {_TITLES[post.state]}.")
+    return State.CONCLUDE
 
 
 def _own_pull_request(forge: Forge, author: str) -> str:
@@ -54,6 +56,8 @@ def posted_summary(run: Run, forge: Forge, context: Context) -> str | None:
 
 
 class _Post:
+    """A review on its way to the forge. Its verdict can only fall, and its findings move into the summary."""
+
     def __init__(self, run: Run, forge: Forge, verified: Verified) -> None:
         self.run = run
         self.forge = forge
@@ -68,7 +72,8 @@ class _Post:
     def hold_back(self, why: str) -> None:
         if why and why not in self.judged.held_back:
             self.judged.held_back.append(why)
-            self.state = "commented" if self.state == "approved" else self.state
+            if self.state == "approved":
+                self.state = "commented"
 
     def _fold(self) -> None:
         self.in_summary += [f"- {each.listed}" for each in self.pending]
@@ -76,8 +81,9 @@ class _Post:
 
     def review(self) -> Review:
         judged, sections, ledger = self.judged, self.sections, self.judged.ledger
-        held = f"**Not an approval**, because {'; and '.join(judged.held_back)}." if judged.held_back else ""
-        held = "" if judged.state == "changes_requested" else held
+        held = ""
+        if judged.held_back and judged.state != "changes_requested":
+            held = f"**Not an approval**, because {'; and '.join(judged.held_back)}."
         if held and ledger.round > 1 and not ledger.findings:
             held += " If an earlier round's request for changes still stands, a maintainer can dismiss it."
         names = ("summary", "elsewhere", "earlier", "unread")
@@ -95,7 +101,7 @@ class _Post:
         return markers.write(run=self.run.id, finding=finding)
 
     def send(self) -> str:
-        """The summary, as it was posted."""
+        """Post what is not there yet, and return the summary as it was posted."""
         number, failures = self.run.request.number, 0
         while True:
             try:
@@ -105,15 +111,13 @@ class _Post:
                     raise ForgeError("A part of the review may have been posted. That could not be checked.") from None
                 # With no way to look, it goes as one comment, once.
                 self._fold()
-                self.hold_back("" if self.judged.ledger.blind else "the discussion could not be read again")
+                if not self.judged.ledger.blind:
+                    self.hold_back("the discussion could not be read again")
             else:
                 if summary := posted_summary(self.run, self.forge, context):
                     self.state = markers.read(summary).get("verdict", self.state)
                     return summary
-                if {each.id for each in peoples_blockers(threads(context))} - set(self.judged.known_blockers):
-                    self.hold_back("someone raised a blocker during the run")
-                there = {comment.body.rstrip().rpartition("\n")[2] for comment in context.comments if comment.path}
-                self.pending = [each for each in self.pending if self._marker(each.id) not in there]
+                self._catch_up_with(context)
             if self.inline_is_refused:
                 self._fold()
             review = self.review()
@@ -123,6 +127,14 @@ class _Post:
             except ForgeError as error:
                 failures += 1
                 self._adjust(error, failures)
+
+    def _catch_up_with(self, context: Context) -> None:
+        """Take in the blockers that were raised meanwhile, and the findings that an earlier try has posted."""
+        blockers = {each.id for each in peoples_blockers(threads(context))}
+        if blockers - set(self.judged.known_blockers):
+            self.hold_back("someone raised a blocker during the run")
+        last_lines = {comment.body.rstrip().rpartition("\n")[2] for comment in context.comments if comment.path}
+        self.pending = [each for each in self.pending if self._marker(each.id) not in last_lines]
 
     def _adjust(self, error: ForgeError, failures: int) -> None:
         if isinstance(error, VerdictRefused) and self.state != "commented":

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from mergemend.chain import verifying
+from mergemend.chain import inputs, verifying
 from mergemend.chain.artifacts import Verified
 from mergemend.chain.run import Run
-from mergemend.chain.store import Store
+from mergemend.chain.services import Services
+from mergemend.chain.states import State
 from mergemend.forges.context import Inline
 from mergemend.outcomes import Outcome
 from mergemend.review import places, scope, verdict
@@ -20,18 +21,20 @@ _MOST_LISTED = 40
 _STATUSES = {"fixed": "Fixed", "open": "Still open", "cannot_tell": "Cannot tell"}
 
 
-def run_stage(run: Run) -> None:
-    store = Store(run)
+def verify(run: Run, services: Services) -> State:
+    store = services.store(run)
     account = verifying.account_of(store)
     verified = Verified(result=account.result, sections=verifying.explained(store, account.result))
     if account.result.outcome is Outcome.RESOLVED:
-        background, reading = store.get(ReviewBackground), verifying.details_of(store, account, Reading)
-        with verifying.inputs(store) as (repository, task):
+        background = store.get(ReviewBackground)
+        reading = verifying.details_of(store, account, Reading)
+        with inputs.opened(store) as (repository, task):
             found = scope.scope(repository, background.now, background.before)
             reading.findings = places.with_digests(repository, task.head, reading.findings)
             lines_now = places.lines_now(repository, task.head, background.earlier)
         assessment = verdict.decide(background, task, found, reading, lines_now)
-        placed = list(filter(None, (_place(finding, found) for finding in assessment.new)))[:_MOST_INLINE]
+        anchored = (_place(finding, found) for finding in assessment.new)
+        placed = [each for each in anchored if each][:_MOST_INLINE]
         verified.sections |= _sections(background, assessment, {each.id for each in placed})
         ledger = assessment.ledger(background, task)
         ledger.findings = [each.model_copy(update={"reason": redact(each.reason)}) for each in ledger.findings]
@@ -44,7 +47,7 @@ def run_stage(run: Run) -> None:
         )
         shown = [each.model_dump(exclude={"digest", "line_digest"}) for each in assessment.open]
         verified.result = replace(account.result, findings=shown)
-    verifying.conclude(store, verified)
+    return verifying.record(store, verified)
 
 
 def _where(finding: Finding) -> str:
@@ -68,8 +71,12 @@ def _place(finding: Finding, found: scope.Scope) -> Placed | None:
 
 
 def _bullets(title: str, items: list[str]) -> str:
-    shown = [*items[:_MOST_LISTED], *[f"And {len(items) - _MOST_LISTED:,} more."] * (len(items) > _MOST_LISTED)]
-    return f"**{title}**\n\n" + "\n".join(f"- {item}" for item in shown) if items else ""
+    if not items:
+        return ""
+    shown = items[:_MOST_LISTED]
+    if len(items) > _MOST_LISTED:
+        shown.append(f"And {len(items) - _MOST_LISTED:,} more.")
+    return f"**{title}**\n\n" + "\n".join(f"- {item}" for item in shown)
 
 
 def _sections(background: ReviewBackground, assessment: verdict.Assessment, inline: set[str]) -> dict[str, str]:

@@ -24,7 +24,7 @@ def client(service: str) -> Any:
 
 
 def secret(arn: str) -> str:
-    """Cached for a minute, so that a changed secret soon takes effect."""
+    """A secret's value. It is cached for only a minute, so that a change soon takes effect."""
     return str(_secrets().get(arn, max_age=60))
 
 

@@ -12,19 +12,31 @@ from mergemend.text.plain import redact
 logger = Logger(service="mergemend")
 
 
-class Crashed(Exception):
-    """The state machine retries on this name."""
+class CloudWatch:
+    def warn(self, message: str, reason: str) -> None:
+        logger.warning(message, reason=reason)
+
+    def measure(self, name: str, value: float = 1, **dimensions: str) -> None:
+        _emit(name, value, MetricUnit.Count, dimensions)
 
 
-def measure(name: str, value: float = 1, unit: MetricUnit = MetricUnit.Count, **dimensions: str) -> None:
+def measure_stage(function: str, seconds: float) -> None:
+    _emit("StageSeconds", seconds, MetricUnit.Seconds, {"stage": function})
+
+
+def _emit(name: str, value: float, unit: MetricUnit, dimensions: dict[str, str]) -> None:
     with single_metric(name=name, unit=unit, value=value) as metric:
         for dimension, text in dimensions.items():
             metric.add_dimension(dimension, text)
 
 
+class Crashed(Exception):
+    """The state machine retries on this name."""
+
+
 @contextmanager
 def redacting_crashes() -> Iterator[None]:
-    """An exception's text reaches the log and the execution's history."""
+    """Raise any exception as Crashed, and redact its text, which reaches the log and the execution's history."""
     try:
         yield
     except Exception as error:
