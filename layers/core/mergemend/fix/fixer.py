@@ -1,9 +1,9 @@
 """The coder, the checks and the evaluator, in rounds."""
 
-from contextlib import closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from mergemend.agent import external
+from mergemend.agent import external, roles
 from mergemend.agent.briefs import block, instructions, prompt
 from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import Rejected, Verdict, until_approved
@@ -19,6 +19,9 @@ from mergemend.results import Diagnostic
 from mergemend.task import Task
 from mergemend.text.lines import readable
 from mergemend.text.plain import shorten
+
+if TYPE_CHECKING:
+    from mergemend.agent.model import Client
 
 # A coder gets another round to mend these. Any other violation ends the run at once.
 _SLIPS = {"markers", "syntax"}
@@ -68,20 +71,11 @@ class Fixer:
             else []
         )
         brief = "\n\n".join([*self._brief(feedback), *so_far])
-        if session.config.command:
-            with Workspace.at(repository, task.base, start) as workspace:
-                summary = external.run_agent(session, workspace, f"{prompt(__package__, 'external_coder')}\n{brief}\n")
-                tree = external.staged_tree(workspace, task.parents)
-            if tree == repository.commit(task.base).tree:
-                raise Stop(
-                    Outcome.NEEDS_HUMAN, "The agent staged no change. An edit counts once it is given to `git add`."
-                )
-        else:
-            from mergemend.agent.model import Client
-            from mergemend.fix.coder import Coder
-
-            with closing(Client(session.config.model, session)) as client:
-                tree, summary = Coder(repository, task, client, start).work(brief)
+        tree, summary = roles.work(
+            session,
+            externally=lambda: self._code_externally(start, brief),
+            with_model=lambda client: self._code_with_model(client, start, brief),
+        )
         self.rounds_left -= 1
         found = verifier.violations(repository, task.base, tree, task.settings, session.config.secrets())
         may_be_mended = self.rounds_left > 0 and all(each.code in _SLIPS for each in found)
@@ -92,6 +86,19 @@ class Fixer:
             summary = self.last.summary
         self.last = Attempt(tree, session.redacted(summary), found)
         return self.last
+
+    def _code_externally(self, start: str, brief: str) -> tuple[str, str]:
+        with Workspace.at(self.repository, self.task.base, start) as workspace:
+            summary = external.run_agent(self.session, workspace, f"{prompt(__package__, 'external_coder')}\n{brief}\n")
+            tree = external.staged_tree(workspace, self.task.parents)
+        if tree == self.repository.commit(self.task.base).tree:
+            raise Stop(Outcome.NEEDS_HUMAN, "The agent staged no change. An edit counts once it is given to `git add`.")
+        return tree, summary
+
+    def _code_with_model(self, client: "Client", start: str, brief: str) -> tuple[str, str]:
+        from mergemend.fix.coder import Coder
+
+        return Coder(self.repository, self.task, client, start).work(brief)
 
     def _judge(self, attempt: Attempt, checks: Checks) -> Verdict:
         if attempt.slips:
@@ -107,15 +114,18 @@ class Fixer:
             block("The diff", self._diff(attempt.tree)),
         ]
         brief = "\n\n".join([*self._brief(), *shown, *reports])
-        if self.session.config.evaluator_command:
-            return self._judge_externally(attempt, checks.workspace, brief)
+        return roles.evaluate(
+            self.session,
+            externally=lambda: self._judge_externally(attempt, checks.workspace, brief),
+            with_model=lambda client: self._judge_with_model(client, attempt, brief),
+        )
+
+    def _judge_with_model(self, client: "Client", attempt: Attempt, brief: str) -> Verdict:
         from mergemend.agent import evaluator
-        from mergemend.agent.model import Client
         from mergemend.fix.judgement import FixJudgement
 
         reader = Reader(self.repository, lambda: attempt.tree, {"base": self.task.base})
-        with closing(Client(self.session.config.judge_model, self.session)) as client:
-            said = evaluator.ask(client, prompt(__package__, "evaluator"), brief, reader, FixJudgement)
+        said = evaluator.ask(client, prompt(__package__, "evaluator"), brief, reader, FixJudgement)
         self.details = self.details.model_copy(update=said.model_dump(include={"summary", "context", "changes"}))
         return said.about(
             [readable(path) for path in verifier.changed_paths(self.repository, self.task.base, attempt.tree)]

@@ -1,12 +1,12 @@
 """The reviewer reads the diff in batches, and the evaluator keeps what it can confirm."""
 
 from collections.abc import Collection
-from contextlib import closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from mergemend.agent import external
+from mergemend.agent import external, roles
 from mergemend.agent.briefs import batches, block, prompt, size_of
 from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import NoVerdict
@@ -21,6 +21,9 @@ from mergemend.review.ledger import Finding
 from mergemend.review.scope import scope
 from mergemend.task import Task
 from mergemend.text.plain import code
+
+if TYPE_CHECKING:
+    from mergemend.agent.model import Client
 
 # The instructions and the tools, and room for the claims when the evaluator gets the same brief.
 _FIXED_BYTES = 8_000
@@ -92,31 +95,40 @@ class Reviewer:
         return reading, self.session.redacted("\n\n".join(dict.fromkeys(filter(None, summaries))))
 
     def _review(self, text: str) -> Answer:
-        if self.session.config.command:
-            with Workspace.at(self.repository, self.task.head) as workspace:
-                external.run_agent(self.session, workspace, f"{prompt(__package__, 'external_reviewer')}\n{text}\n")
-                answer = external.output_json(workspace, "review.json", Answer)
-            if not answer:
-                raise Stop(Outcome.UNRESOLVED, "The agent wrote no usable `review.json`.")
-            return answer
-        from mergemend.agent.conversation import collect
-        from mergemend.agent.model import Client, Overflow
+        return roles.work(
+            self.session,
+            externally=lambda: self._review_externally(text),
+            with_model=lambda client: self._review_with_model(client, text),
+        )
 
-        with closing(Client(self.session.config.model, self.session)) as client:
-            try:
-                given = collect(
-                    client,
-                    "reviewer",
-                    prompt(__package__, "reviewer"),
-                    text,
-                    self.reader.tools(),
-                    name="review",
-                    description="Hand in the review. Call it once.",
-                    shape=Answer,
-                )
-            except Overflow:
-                raise Stop(Outcome.UNRESOLVED, "The diff does not fit the model's context window.") from None
-        return given[-1].model_copy(update={"findings": [finding for answer in given for finding in answer.findings]})
+    def _review_externally(self, text: str) -> Answer:
+        with Workspace.at(self.repository, self.task.head) as workspace:
+            external.run_agent(self.session, workspace, f"{prompt(__package__, 'external_reviewer')}\n{text}\n")
+            answer = external.output_json(workspace, "review.json", Answer)
+        if not answer:
+            raise Stop(Outcome.UNRESOLVED, "The agent wrote no usable `review.json`.")
+        return answer
+
+    def _review_with_model(self, client: "Client", text: str) -> Answer:
+        from mergemend.agent.conversation import collect
+        from mergemend.agent.model import Overflow
+
+        try:
+            given = collect(
+                client,
+                "reviewer",
+                prompt(__package__, "reviewer"),
+                text,
+                self.reader.tools(),
+                name="review",
+                description="Hand in the review. Call it once.",
+                shape=Answer,
+            )
+        except Overflow:
+            raise Stop(Outcome.UNRESOLVED, "The diff does not fit the model's context window.") from None
+        # A model may hand in several reviews in one reply. The last one counts, with the findings of all.
+        findings = [finding for each in given for finding in each.findings]
+        return given[-1].model_copy(update={"findings": findings})
 
     def _confirmed(self, text: str, answer: Answer, items: Collection[str]) -> Answer:
         """A fix opens the way to an approval, so it has to be confirmed just as a finding has."""
@@ -145,7 +157,7 @@ class Reviewer:
             return claims
         text += "\n\n" + block("# Claims", "\n".join(f"{key}: {claim}" for key, claim in claims.items()))
         try:
-            confirmed = {each.strip().lower() for each in self._ask_the_evaluator(text).confirmed}
+            confirmed = {each.strip().lower() for each in self._confirm(text).confirmed}
             # A mistyped id would otherwise drop the finding that it meant to confirm.
             if unknown := confirmed - {key.lower() for key in claims}:
                 raise NoVerdict(f"It confirmed {code(min(unknown)[:40])}, which is no claim.")
@@ -154,16 +166,22 @@ class Reviewer:
             raise Stop(Outcome.INFRA, session.redacted(f"The evaluator gave no verdict. {error}")) from None
         return [key for key in claims if key.lower() in confirmed]
 
-    def _ask_the_evaluator(self, text: str) -> Confirmation:
-        session = self.session
-        if session.config.evaluator_command:
-            with Workspace.at(self.repository, self.task.head) as workspace:
-                external.start_evaluator(session, workspace, f"{prompt(__package__, 'external_evaluator')}\n{text}\n")
-                if found := external.output_json(workspace, "verdict.json", Confirmation):
-                    return found
-            raise NoVerdict("It wrote no usable `verdict.json`.")
-        from mergemend.agent import evaluator
-        from mergemend.agent.model import Client
+    def _confirm(self, text: str) -> Confirmation:
+        return roles.evaluate(
+            self.session,
+            externally=lambda: self._confirm_externally(text),
+            with_model=lambda client: self._confirm_with_model(client, text),
+        )
 
-        with closing(Client(session.config.judge_model, session)) as client:
-            return evaluator.ask(client, prompt(__package__, "evaluator"), text, self.reader, Confirmation)
+    def _confirm_externally(self, text: str) -> Confirmation:
+        with Workspace.at(self.repository, self.task.head) as workspace:
+            external.start_evaluator(self.session, workspace, f"{prompt(__package__, 'external_evaluator')}\n{text}\n")
+            confirmation = external.output_json(workspace, "verdict.json", Confirmation)
+        if not confirmation:
+            raise NoVerdict("It wrote no usable `verdict.json`.")
+        return confirmation
+
+    def _confirm_with_model(self, client: "Client", text: str) -> Confirmation:
+        from mergemend.agent import evaluator
+
+        return evaluator.ask(client, prompt(__package__, "evaluator"), text, self.reader, Confirmation)
