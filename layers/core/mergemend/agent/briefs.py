@@ -8,7 +8,7 @@ from typing import TypeVar
 from mergemend.task import Task
 from mergemend.text.plain import backticks
 
-Item = TypeVar("Item")
+Batched = TypeVar("Batched")
 
 
 def prompt(package: str, name: str) -> str:
@@ -38,9 +38,9 @@ def size_of(text: str) -> int:
     return len(json.dumps(text, ensure_ascii=False).encode(errors="replace"))
 
 
-def batches(items: Iterable[Item], size: Callable[[Item], int], room: int, most: int) -> list[list[Item]]:
+def batches(items: Iterable[Batched], size: Callable[[Batched], int], room: int, most: int) -> list[list[Batched]]:
     """In order, as many in each as fit. An item that fits in none gets one to itself."""
-    found: list[list[Item]] = []
+    found: list[list[Batched]] = []
     used = 0
     for item in items:
         cost = size(item)

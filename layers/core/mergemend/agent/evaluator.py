@@ -1,14 +1,14 @@
 """The built-in evaluator: a conversation of its own, which can read and cannot edit."""
 
 from collections.abc import Collection
-from typing import Literal, TypeVar
+from typing import Literal
 
 from mergemend.agent.conversation import Stalled, collect
 from mergemend.agent.model import Client, Overflow
 from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import NoVerdict, Verdict
 from mergemend.agent.session import OutOfTime
-from mergemend.agent.tools import Arguments
+from mergemend.agent.tools import Arguments, Given
 from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import code
 
@@ -28,10 +28,7 @@ class Judgement(Arguments):
         return Verdict(self.verdict == "APPROVED", "\n".join(remarks))
 
 
-Answer = TypeVar("Answer", bound=Arguments)
-
-
-def ask(client: Client, instructions: str, brief: str, reader: Reader, shape: type[Answer]) -> Answer:
+def ask(client: Client, instructions: str, brief: str, reader: Reader, shape: type[Given]) -> Given:
     """Raises NoVerdict for every way of not answering, except a request or token budget that ran out."""
     try:
         given = collect(

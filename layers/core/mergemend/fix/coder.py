@@ -24,20 +24,20 @@ from mergemend.task import Task
 from mergemend.text import lines
 
 
-class Path(Arguments):
+class PathArguments(Arguments):
     path: str = Field(min_length=1)
 
 
-class Write(Path):
+class WriteArguments(PathArguments):
     text: str
 
 
-class Edit(Path):
+class EditArguments(PathArguments):
     old: str = Field(min_length=1)
     new: str
 
 
-class Finish(Arguments):
+class FinishArguments(Arguments):
     summary: str = Field(min_length=1, description="What was wrong, and all that was changed, for the pull request.")
 
 
@@ -54,10 +54,10 @@ class Coder:
         """The new tree, and the coder's summary."""
         tools: list[Tool[Any]] = [
             *Reader(self.repository, lambda: self.tree, {"base": self.task.base}).tools(),
-            Tool("edit", "Replace text that occurs once in a file.", Edit, self._edit),
-            Tool("write", "Create a file, or replace all of one.", Write, self._write),
-            Tool("delete", "Delete a file.", Path, self._delete),
-            Tool("finish", "Hand in the change.", Finish, self._finish),
+            Tool("edit", "Replace text that occurs once in a file.", EditArguments, self._edit),
+            Tool("write", "Create a file, or replace all of one.", WriteArguments, self._write),
+            Tool("delete", "Delete a file.", PathArguments, self._delete),
+            Tool("finish", "Hand in the change.", FinishArguments, self._finish),
             decline_tool(self.client.session),
         ]
         try:
@@ -95,12 +95,12 @@ class Coder:
         self.summary, self.violations = "", []
         return "Done."
 
-    def _write(self, given: Write) -> str:
+    def _write(self, given: WriteArguments) -> str:
         path, entry = self._open(given.path)
         old = self._text(entry)
         return self._put(path, entry, lines.BOM * old.startswith(lines.BOM) + Codec([old]).encode(given.text, old))
 
-    def _edit(self, given: Edit) -> str:
+    def _edit(self, given: EditArguments) -> str:
         path, entry = self._open(given.path)
         old = self._text(entry)
         codec = Codec([old])
@@ -111,13 +111,13 @@ class Coder:
             path, entry, old[: found[0].start()] + codec.encode(given.new, found[0][0]) + old[found[0].end() :]
         )
 
-    def _delete(self, given: Path) -> str:
+    def _delete(self, given: PathArguments) -> str:
         path, entry = self._open(given.path)
         if not entry:
             raise Refused("there is no such file.")
         return self._put(path, entry, None)
 
-    def _finish(self, given: Finish) -> str:
+    def _finish(self, given: FinishArguments) -> str:
         secrets = self.client.session.config.secrets()
         self.violations = verifier.violations(self.repository, self.task.base, self.tree, self.task.settings, secrets)
         if self.violations:

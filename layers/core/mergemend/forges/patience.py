@@ -10,7 +10,7 @@ TRIES = 3
 TIMEOUT_SECONDS = 20
 _LONGEST_RATE_LIMIT_SECONDS = 120
 
-Answer = TypeVar("Answer")
+Reply = TypeVar("Reply")
 
 
 class RateLimited(Exception):
@@ -22,7 +22,7 @@ def back_off(attempt: int) -> None:
     time.sleep(0.25 * 2**attempt)
 
 
-def patiently(send: Callable[[], Answer], *, repeatable: bool) -> Answer:
+def patiently(send: Callable[[], Reply], *, repeatable: bool) -> Reply:
     """A request that met a rate limit had no effect, so it can always be sent again. One that failed may have had."""
     failures, waited = 0, 0.0
     while True:

@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from mergemend.outcomes import Outcome, Stop
 
 
-class _Part(BaseModel):
+class _SecretPart(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True, frozen=True)
 
 
-class Signer(_Part):
+class Signer(_SecretPart):
     """A machine user's SSH key. The forge verifies a commit only if its committer owns the key."""
 
     key: str = Field(repr=False)
@@ -19,7 +19,7 @@ class Signer(_Part):
     email: str = ""
 
 
-class GitHubSecret(_Part):
+class GitHubSecret(_SecretPart):
     app_id: str = ""
     private_key: str = Field(default="", repr=False)
     token: str = Field(default="", repr=False)
@@ -31,7 +31,7 @@ class GitHubSecret(_Part):
         return bool(self.private_key if self.app_id else self.token)
 
 
-class GitLabSecret(_Part):
+class GitLabSecret(_SecretPart):
     token: str = Field(default="", repr=False)
     signer: Signer | None = None
 
@@ -40,7 +40,7 @@ class GitLabSecret(_Part):
         return bool(self.token)
 
 
-class Secret(_Part):
+class Secret(_SecretPart):
     version: Literal[1] = 1
     placeholder: str = Field(default="", exclude=True, repr=False)  # what CloudFormation generates
     github: GitHubSecret = GitHubSecret()

@@ -35,7 +35,7 @@ class Ruling(Arguments):
     status: Status
 
 
-class Answer(Arguments):
+class ReviewAnswer(Arguments):
     summary: str = Field(
         "", description="In a few sentences: what the change does, and whether its issue asks for that."
     )
@@ -94,22 +94,22 @@ class Reviewer:
         reading.read = sorted({piece.path for piece in pieces} - unread)
         return reading, self.session.redacted("\n\n".join(dict.fromkeys(filter(None, summaries))))
 
-    def _review(self, text: str) -> Answer:
+    def _review(self, text: str) -> ReviewAnswer:
         return roles.work(
             self.session,
             externally=lambda: self._review_externally(text),
             with_model=lambda client: self._review_with_model(client, text),
         )
 
-    def _review_externally(self, text: str) -> Answer:
+    def _review_externally(self, text: str) -> ReviewAnswer:
         with Workspace.at(self.repository, self.task.head) as workspace:
             external.run_agent(self.session, workspace, f"{prompt(__package__, 'external_reviewer')}\n{text}\n")
-            answer = external.output_json(workspace, "review.json", Answer)
+            answer = external.output_json(workspace, "review.json", ReviewAnswer)
         if not answer:
             raise Stop(Outcome.UNRESOLVED, "The agent wrote no usable `review.json`.")
         return answer
 
-    def _review_with_model(self, client: "Client", text: str) -> Answer:
+    def _review_with_model(self, client: "Client", text: str) -> ReviewAnswer:
         from mergemend.agent.conversation import collect
         from mergemend.agent.model import Overflow
 
@@ -122,7 +122,7 @@ class Reviewer:
                 self.reader.tools(),
                 name="review",
                 description="Hand in the review. Call it once.",
-                shape=Answer,
+                shape=ReviewAnswer,
             )
         except Overflow:
             raise Stop(Outcome.UNRESOLVED, "The diff does not fit the model's context window.") from None
@@ -130,7 +130,7 @@ class Reviewer:
         findings = [finding for each in given for finding in each.findings]
         return given[-1].model_copy(update={"findings": findings})
 
-    def _confirmed(self, text: str, answer: Answer, items: Collection[str]) -> Answer:
+    def _confirmed(self, text: str, answer: ReviewAnswer, items: Collection[str]) -> ReviewAnswer:
         """A fix opens the way to an approval, so it has to be confirmed just as a finding has."""
         rulings = [ruling for ruling in answer.rulings if ruling.id in items]
         findings = {f"N{n}": finding for n, finding in enumerate(answer.findings, 1)}
@@ -141,7 +141,7 @@ class Reviewer:
         claims |= {ruling.id: "this is fixed" for ruling in rulings if ruling.status == "fixed"}
         confirmed = self._evaluate(text, claims) if claims else ()
         redacted = self.session.redacted
-        return Answer(
+        return ReviewAnswer(
             summary=answer.summary,
             findings=[
                 each.model_copy(update={"reason": redacted(each.reason), "path": redacted(each.path)})

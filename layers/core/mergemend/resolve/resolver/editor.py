@@ -15,7 +15,7 @@ from mergemend.text import lines
 from mergemend.text.plain import code
 
 
-class Answer(Arguments):
+class ItemAnswer(Arguments):
     id: str
     take: str | None = Field(
         None, description="Hunk: head, base, head+base, base+head, ancestor or suggestion. Choice: one that it lists."
@@ -23,7 +23,7 @@ class Answer(Arguments):
     text: str | None = Field(None, description="Instead of take: the hunk's whole new text, without before and after.")
 
 
-class Edit(Arguments):
+class OutsideEdit(Arguments):
     path: str
     old: str = Field(min_length=1)
     new: str
@@ -55,8 +55,10 @@ class Summary(Arguments):
 
 
 class Resolution(Arguments):
-    items: list[Answer] = []
-    edits: list[Edit] = Field([], description="Only if needed: replace text outside the hunks of a conflicted file.")
+    items: list[ItemAnswer] = []
+    edits: list[OutsideEdit] = Field(
+        [], description="Only if needed: replace text outside the hunks of a conflicted file."
+    )
     summary: Summary | None = None
 
 
@@ -92,7 +94,7 @@ class Editor:
             raise Refused(f"{refusal} Nothing in this call was applied.") from None
         self.reasons += [f"- {code(edit.path)}: {edit.reason}" for edit in resolution.edits]
 
-    def _answer(self, answer: Answer) -> None:
+    def _answer(self, answer: ItemAnswer) -> None:
         item = self._items.get(answer.id)
         if not item:
             raise Refused(f"there is no item {answer.id}.")
@@ -131,7 +133,7 @@ class Editor:
         keeps_mark = marks[2] if marks[1] == marks[0] else marks[1]
         return lines.BOM + data.removeprefix(lines.BOM) if keeps_mark else data
 
-    def _edit(self, edit: Edit) -> None:
+    def _edit(self, edit: OutsideEdit) -> None:
         path = tree_path(edit.path)
         number = next((n for n, file in self._files.items() if file.conflict.name == lines.readable(path)), None)
         if number is None or not self._files[number].conflict.regions:
