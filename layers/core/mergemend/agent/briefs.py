@@ -16,11 +16,12 @@ def prompt(package: str, name: str) -> str:
 
 
 def block(label: str, text: str) -> str:
-    """Data, in a fence that it cannot close."""
+    """A labelled text, in a fence that it cannot close."""
     if not text:
         return f"{label}: (empty)"
     fence = backticks(text, 3)
-    return f"{label}:\n{fence}\n{text.removesuffix(chr(10))}\n{fence}"
+    content = text.removesuffix("\n")
+    return f"{label}:\n{fence}\n{content}\n{fence}"
 
 
 def instructions(task: Task, feedback: str = "") -> list[str]:
@@ -34,12 +35,15 @@ def instructions(task: Task, feedback: str = "") -> list[str]:
 
 
 def size_of(text: str) -> int:
-    """In a request's JSON, where a line feed or a quote takes two bytes."""
+    """The bytes that a text takes in a request's JSON, where a line feed or a quote takes two."""
     return len(json.dumps(text, ensure_ascii=False).encode(errors="replace"))
 
 
 def batches(items: Iterable[Batched], size: Callable[[Batched], int], room: int, most: int) -> list[list[Batched]]:
-    """In order, as many in each as fit. An item that fits in none gets one to itself."""
+    """The items in their order, in batches of at most `most` that each fit in `room`.
+
+    An item that fits in no batch gets one to itself.
+    """
     found: list[list[Batched]] = []
     used = 0
     for item in items:

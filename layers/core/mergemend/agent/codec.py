@@ -12,22 +12,30 @@ class Codec:
 
     def __init__(self, versions: Sequence[bytes]) -> None:
         whole = b"".join(versions)
-        self.encoding = "utf-8" if whole.decode(errors="replace").encode() == whole else "latin-1"
+        is_utf8 = whole.decode(errors="replace").encode() == whole
+        self.encoding = "utf-8" if is_utf8 else "latin-1"
         self.ending = lines.usual_ending(whole)
 
     def show(self, data: bytes) -> str:
         return data.removeprefix(lines.BOM).decode(self.encoding).replace("\r\n", "\n")
 
     def encode(self, text: str, nearby: bytes = b"") -> bytes:
-        """A line that also stands in `nearby` keeps the ending that it has there. Any other takes the file's."""
-        own = {line.rstrip(b"\r\n"): line for line in lines.split(nearby) if line.endswith(b"\n")}
-        return b"".join(
-            own.get(line[:-1], line[:-1] + self.ending) if line.endswith(b"\n") else line
-            for line in lines.split(self._bytes(text))
-        )
+        """A model's text as the file's bytes.
+
+        A line that also stands in `nearby` keeps the ending that it has there. Any other takes the file's.
+        """
+        nearby_lines = {line.rstrip(b"\r\n"): line for line in lines.split(nearby) if line.endswith(b"\n")}
+        encoded = []
+        for line in lines.split(self._bytes(text)):
+            if line.endswith(b"\n"):
+                content = line.removesuffix(b"\n")
+                encoded.append(nearby_lines.get(content, content + self.ending))
+            else:
+                encoded.append(line)
+        return b"".join(encoded)
 
     def pattern(self, text: str) -> re.Pattern[bytes]:
-        """Matches the text with either line ending."""
+        """A pattern that finds a model's text in the file, with either line ending."""
         return re.compile(rb"\r?\n".join(map(re.escape, self._bytes(text).split(b"\n"))))
 
     def _bytes(self, text: str) -> bytes:

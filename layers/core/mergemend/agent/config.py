@@ -11,8 +11,13 @@ from mergemend.settings import Budget
 from mergemend.text.plain import code
 
 _CREDENTIALS = (
-    *("OPENAI_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
-    *("GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN"),
+    "OPENAI_API_KEY",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "GITLAB_TOKEN",
 )
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential|auth")
 _SHORTEST_SECRET = 8
@@ -43,7 +48,10 @@ class AgentConfig:
 
     @property
     def judge_model(self) -> str:
-        return self.evaluator_model or ("" if self.command else self.model)
+        """The model that evaluates: the evaluator's own, or else the agent's, unless the agent is a command."""
+        if self.evaluator_model:
+            return self.evaluator_model
+        return "" if self.command else self.model
 
     @property
     def has_evaluator(self) -> bool:
@@ -57,7 +65,8 @@ class AgentConfig:
     def secrets(self) -> list[str]:
         """The values that an agent could have seen, and must not pass on."""
         names = [*_CREDENTIALS, *filter(_SECRET_NAME.search, self.passed_names)]
-        return [value for name in names if len(value := os.environ.get(name, "").strip()) >= _SHORTEST_SECRET]
+        values = [_text(name) for name in names]
+        return [value for value in values if len(value) >= _SHORTEST_SECRET]
 
 
 def from_environment() -> AgentConfig:
@@ -73,6 +82,7 @@ def from_environment() -> AgentConfig:
 
 
 def tuning_from_environment() -> AgentConfig:
+    """The settings that the CLI and the task both take from variables: the evaluator's model and the limits."""
     default = AgentConfig()
     return AgentConfig(
         evaluator_model=_text("MERGEMEND_EVALUATOR_MODEL"),
@@ -97,7 +107,10 @@ def _number(variable: str, default: int) -> int:
 
 
 def split_command(text: str) -> tuple[str, ...]:
-    """A relative program is made absolute here. In the agent's work tree it would name the pull request's file."""
+    """A command's words, split as a shell would.
+
+    A relative program is made absolute here. In the agent's work tree it would name the pull request's file.
+    """
     try:
         words = shlex.split(text)
     except ValueError as error:

@@ -30,12 +30,19 @@ _NUDGE = "Text is not read, and the task is not done. Use the tools."
 
 
 class Stalled(Stop):
+    """The model makes no progress: it answers in prose, or repeats a call."""
+
     def __init__(self, reason: str) -> None:
         super().__init__(Outcome.UNRESOLVED, reason)
 
 
 class Declined(Stop):
-    pass
+    """The model gave up, with the `decline` tool."""
+
+
+def fell_short(stop: Stop) -> bool:
+    """Whether the model stalled or ran out of its budget. It did not decline, and its server did not fail."""
+    return stop.outcome is Outcome.UNRESOLVED and not isinstance(stop, Declined)
 
 
 class _Reason(Arguments):
@@ -52,7 +59,10 @@ def decline_tool(session: Session) -> Tool[Any]:
 def converse(
     client: Client, role: str, instructions: str, brief: str, tools: Sequence[Tool[Any]], done: Callable[[], bool]
 ) -> None:
-    """Returns when `done` says so, and never on the model's word. Raises Stop or Overflow otherwise."""
+    """Let the model call tools until `done` says so. Its own word never ends the conversation.
+
+    Raises Stop or Overflow if it does not get that far.
+    """
     session = client.session
     by_name = {tool.name: tool for tool in tools}
     offered = [
@@ -68,7 +78,8 @@ def converse(
         calls = [part for part in response.parts if isinstance(part, ToolCallPart)]
         made = [(call.tool_name, call.args) for call in calls]
         session.record(role, "reply", {"text": response.text, "calls": made})
-        seen[signature := json.dumps(made)] += 1
+        signature = json.dumps(made)
+        seen[signature] += 1
         if not calls and seen[signature] >= _PROSE_REPLIES:
             raise Stalled("The model answered in prose and did not use its tools.")
         if calls and seen[signature] >= _REPEATS:
@@ -94,7 +105,10 @@ def collect(
     description: str,
     shape: type[Given],
 ) -> list[Given]:
-    """Until the model calls the tool of that name. One reply may call it several times."""
+    """Converse until the model calls the tool of that name, and return the arguments of each such call.
+
+    There can be several, because one reply may call the tool several times.
+    """
     given: list[Given] = []
 
     def take(answer: Given) -> str:

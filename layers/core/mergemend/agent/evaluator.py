@@ -23,13 +23,16 @@ class Judgement(Arguments):
     feedback: list[Remark] = []
 
     def about(self, changed: Collection[str]) -> Verdict:
-        """Remarks on other files are dropped. The verdict stands without them."""
+        """The verdict on the changed files. Remarks on other files are dropped, and it stands without them."""
         remarks = (f"- {code(remark.path)}: {remark.problem}" for remark in self.feedback if remark.path in changed)
         return Verdict(self.verdict == "APPROVED", "\n".join(remarks))
 
 
 def ask(client: Client, instructions: str, brief: str, reader: Reader, shape: type[Given]) -> Given:
-    """Raises NoVerdict for every way of not answering, except a request or token budget that ran out."""
+    """The evaluator's one verdict, in the given shape.
+
+    Raises NoVerdict for every way of not answering, except a request or token budget that ran out.
+    """
     try:
         given = collect(
             client,

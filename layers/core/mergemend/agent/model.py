@@ -32,6 +32,8 @@ class Overflow(Exception):
 
 
 class Client:
+    """A connection to one model. What it uses is counted against the session's budget."""
+
     def __init__(self, name: str, session: Session) -> None:
         self.name = name
         self.session = session
@@ -42,17 +44,19 @@ class Client:
         self._runner.close()
 
     def ask(self, messages: Sequence[ModelMessage], tools: list[ToolDefinition], size: int) -> ModelResponse:
-        """`size` is the request's length in bytes."""
+        """The model's reply to a request of `size` bytes. Raises Overflow or Stop."""
         session = self.session
         if size // 3 > session.config.context_tokens:
             raise Overflow
-        session.begin_request(size // 4)
+        estimated_tokens = size // 4
+        session.begin_request(estimated_tokens)
         response = self._with_retries(messages, tools)
-        read = response.usage.input_tokens
+        input_tokens = response.usage.input_tokens
         # A server that reports no usage must not get round the token budget.
-        session.spend(read or size // 4, response.usage.output_tokens)
+        session.spend(input_tokens or estimated_tokens, response.usage.output_tokens)
         # Some servers cut a long prompt and answer anyway. No tokeniser averages ten bytes a token.
-        if response.finish_reason == "length" or 1024 <= read < size // 10:
+        prompt_was_cut = 1024 <= input_tokens < size // 10
+        if response.finish_reason == "length" or prompt_was_cut:
             raise Overflow
         return response
 
@@ -86,20 +90,31 @@ class Client:
 
 
 def _connect(name: str) -> Model[Any]:
-    """The SDKs' own retries are off, so that every try is counted against the run's time."""
+    """The model that `PROVIDER:ID` names.
+
+    The SDKs' own retries are off, so that every try is counted against the run's time.
+    """
     provider, _, model = name.partition(":")
     if provider.lower() == "openai":
-        from openai import AsyncOpenAI
-        from pydantic_ai.models.openai import OpenAIChatModel
-        from pydantic_ai.providers.openai import OpenAIProvider
+        return _openai(name, model)
+    return _bedrock(name, model)
 
-        url, key = (os.environ.get(variable, "").strip() for variable in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
-        if not url and not key:
-            raise Stop(Outcome.INFRA, f"{code(name)} needs `OPENAI_API_KEY`, or `OPENAI_BASE_URL` for another server.")
-        url = url or "https://api.openai.com/v1"
-        client = AsyncOpenAI(base_url=url, api_key=key or "none", max_retries=0, timeout=_REQUEST_SECONDS)
-        return OpenAIChatModel(model, provider=OpenAIProvider(openai_client=client))
 
+def _openai(name: str, model: str) -> Model[Any]:
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    url = os.environ.get("OPENAI_BASE_URL", "").strip()
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not url and not key:
+        raise Stop(Outcome.INFRA, f"{code(name)} needs `OPENAI_API_KEY`, or `OPENAI_BASE_URL` for another server.")
+    url = url or "https://api.openai.com/v1"
+    client = AsyncOpenAI(base_url=url, api_key=key or "none", max_retries=0, timeout=_REQUEST_SECONDS)
+    return OpenAIChatModel(model, provider=OpenAIProvider(openai_client=client))
+
+
+def _bedrock(name: str, model: str) -> Model[Any]:
     import boto3
     from botocore.config import Config
     from pydantic_ai.models.bedrock import BedrockConverseModel
@@ -111,9 +126,8 @@ def _connect(name: str) -> Model[Any]:
     if not os.environ.get("AWS_BEARER_TOKEN_BEDROCK") and not aws.get_credentials():
         raise Stop(Outcome.INFRA, f"{code(name)} needs AWS credentials, and there are none.")
     config = Config(retries={"total_max_attempts": 1}, read_timeout=_REQUEST_SECONDS)
-    return BedrockConverseModel(
-        model, provider=BedrockProvider(bedrock_client=aws.client("bedrock-runtime", config=config))
-    )
+    client = aws.client("bedrock-runtime", config=config)
+    return BedrockConverseModel(model, provider=BedrockProvider(bedrock_client=client))
 
 
 def _wait(error: Exception, attempt: int) -> float | None:
@@ -125,15 +139,16 @@ def _wait(error: Exception, attempt: int) -> float | None:
         return backoff if isinstance(error, exceptions.ModelConnectionError) else None
     if error.status_code not in (408, 429) and error.status_code < 500:
         return None
-    asked = {name.lower(): value for name, value in (error.headers or {}).items()}.get("retry-after", "")
-    return (
-        min(int(asked), _LONGEST_WAIT_SECONDS)
-        if asked.isdecimal()
-        else backoff * (8 if error.status_code == 429 else 1)
-    )
+    headers = {name.lower(): value for name, value in (error.headers or {}).items()}
+    retry_after = headers.get("retry-after", "")
+    if retry_after.isdecimal():
+        return min(int(retry_after), _LONGEST_WAIT_SECONDS)
+    is_rate_limited = error.status_code == 429
+    return backoff * 8 if is_rate_limited else backoff
 
 
 def _cause(name: str, error: Exception) -> str:
+    """The reason, for a person, why a request to the model failed."""
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
     if status in (401, 403):
         what = f"refused the credentials (HTTP {status}). Check the key, or the role's access to the model"

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from mergemend import signals
 from mergemend.text.lines import readable
@@ -22,12 +23,16 @@ class Ended:
 
 
 def scrubbed_environment(home: Path, passed_names: Sequence[str] = ()) -> dict[str, str]:
+    """An environment with only the PATH, the locale, a new HOME and the variables that are passed by name."""
     names = ["PATH", "LANG", "LANGUAGE", *(name for name in os.environ if name.startswith("LC_")), *passed_names]
     return {name: os.environ[name] for name in names if name in os.environ} | {"HOME": str(home)}
 
 
 def run(command: Sequence[str], directory: Path, environment: Mapping[str, str], seconds: float) -> Ended:
-    """Its whole process group is ended afterwards, however it went. Raises OSError if it cannot start."""
+    """Run a command for at most `seconds`. Raises OSError if it cannot start.
+
+    Its whole process group is ended afterwards, however it went.
+    """
     with signals.as_exit(), tempfile.TemporaryFile() as output:
         process = None
         try:
@@ -48,13 +53,19 @@ def run(command: Sequence[str], directory: Path, environment: Mapping[str, str],
         finally:
             if process:
                 _end_group(process)
-        left_out = output.seek(0, os.SEEK_END) - _OUTPUT_BYTES
-        output.seek(0)
-        text = output.read(_OUTPUT_BYTES // 2 if left_out > 0 else -1)
-        if left_out > 0:
-            output.seek(-_OUTPUT_BYTES // 2, os.SEEK_END)
-            text += b"\n[%d bytes left out]\n" % left_out + output.read()
-        return Ended(status, readable(text))
+        return Ended(status, readable(_shortened(output)))
+
+
+def _shortened(output: IO[bytes]) -> bytes:
+    """What a command printed, with the middle cut out if it is too long."""
+    left_out = output.seek(0, os.SEEK_END) - _OUTPUT_BYTES
+    output.seek(0)
+    if left_out <= 0:
+        return output.read()
+    half = _OUTPUT_BYTES // 2
+    start = output.read(half)
+    output.seek(-half, os.SEEK_END)
+    return start + b"\n[%d bytes left out]\n" % left_out + output.read()
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:

@@ -22,6 +22,7 @@ _MOST_COMMITS = 10
 
 
 def tree_path(path: str) -> bytes:
+    """A path that a model gave, as a path in a git tree. Raises Refused if it leads anywhere else."""
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/") or "\0" in path or any(part == ".." or part.lower() == ".git" for part in parts):
         raise Refused("a path must be relative, inside the repository, and outside .git.")
@@ -36,6 +37,7 @@ class Reader:
     ancestor: str | None = None  # where the history of each side starts
 
     def tools(self) -> list[Tool[Any]]:
+        # Each of these is a field's type and its default, as `create_model` takes them.
         at: Any = (_one_of(["now", *self.commits]), "now")
         path: Any = (str, "")
         number: Any = (int, Field(1, ge=1))
@@ -80,14 +82,20 @@ class Reader:
         entry = trees.lookup(self.repository, self._tree(given.at), tree_path(given.path))
         if not entry or entry.mode != trees.TREE:
             raise Refused(f"there is no such directory at {given.at}.")
-        inside = trees.listing(self.repository, entry.oid).items()
-        return _listed([one_line(name) + "/" * (each.mode == trees.TREE) for name, each in inside], _MOST_ENTRIES)
+        names = []
+        for name, inner in trees.listing(self.repository, entry.oid).items():
+            suffix = "/" if inner.mode == trees.TREE else ""
+            names.append(one_line(name) + suffix)
+        return _listed(names, _MOST_ENTRIES)
 
     def _history(self, given: Any) -> str:
         assert self.ancestor
-        tip, paths = self.commits[given.side], list(filter(None, [tree_path(given.path)]))
+        tip = self.commits[given.side]
+        path = tree_path(given.path)
+        paths = [path] if path else []
+        options = [] if path else ["--no-patch", "--stat"]
         logged = history.log(self.repository, tip, self.ancestor, paths, _MOST_COMMITS)
-        change = history.diff(self.repository, self.ancestor, tip, paths, *([] if paths else ["--no-patch", "--stat"]))
+        change = history.diff(self.repository, self.ancestor, tip, paths, *options)
         return "".join(f"{commit.short} {commit.message[:500]}\n" for commit in logged) + lines.readable(change)
 
 
@@ -96,5 +104,7 @@ def _one_of(names: list[str]) -> Any:
 
 
 def _listed(items: list[str], most: int) -> str:
-    more = [f"[{len(items) - most} more left out]"] if len(items) > most else []
-    return "\n".join([*items[:most], *more]) or "Nothing was found."
+    shown = items[:most]
+    if len(items) > most:
+        shown.append(f"[{len(items) - most} more left out]")
+    return "\n".join(shown) or "Nothing was found."

@@ -33,6 +33,7 @@ class Rejected(Stop):
 
 
 def stopped(session: Session, stop: Stop) -> Result:
+    """The result of an agent's run that a Stop ended. The ending goes into the transcript too."""
     session.record("mergemend", stop.outcome.value, stop.reason)
     refused = stop.violations if isinstance(stop, Rejected) else []
     return Result(stop.outcome, stop.reason, violations=refused, usage=session.usage)
@@ -41,8 +42,12 @@ def stopped(session: Session, stop: Stop) -> Result:
 def until_approved(
     session: Session, rounds: int, work: Callable[[str], Work], judge: Callable[[Work], Verdict]
 ) -> Work:
-    """`work` gets the feedback on its last attempt, which is empty at first."""
-    feedback = failure = ""
+    """The first attempt that `judge` approves. Raises Stop if the rounds run out before that.
+
+    `work` gets the feedback on its last attempt, which is empty at first.
+    """
+    feedback = ""
+    failure = ""  # why the evaluator last gave no verdict
     last: Verdict | None = None
     try:
         for _ in range(rounds):
@@ -50,7 +55,8 @@ def until_approved(
             try:
                 last = judge(attempt)
             except NoVerdict as error:
-                session.record("evaluator", "no verdict", failure := str(error))
+                failure = str(error)
+                session.record("evaluator", "no verdict", failure)
                 feedback = _UNJUDGED
                 continue
             session.record("evaluator", "verdict", last)
@@ -58,6 +64,7 @@ def until_approved(
                 return attempt
             feedback = last.feedback.strip() or "The evaluator asked for a revision and gave no details."
     except OutOfTime:
+        # If the evaluator has only ever failed, that is the cause to report, and not the time.
         if last or not failure:
             raise
     if not last:

@@ -34,12 +34,14 @@ class Session:
         return bool(self._events)
 
     def seconds_left(self) -> float:
+        """What is left of the time budget. Raises OutOfTime if nothing is."""
         left = self.budget.seconds - (time.monotonic() - self._started)
         if left <= 0:
             raise OutOfTime(self.budget.seconds)
         return left
 
     def begin_request(self, estimated_tokens: int) -> None:
+        """Count a request to a model. Raises Stop if the budget has no room for it."""
         if self._usage.requests >= self.budget.requests:
             raise Stop(Outcome.UNRESOLVED, f"The budget of {count(self.budget.requests, 'model request')} ran out.")
         if self._usage.tokens + estimated_tokens > self.budget.tokens:
@@ -58,4 +60,6 @@ class Session:
 
     def transcript(self) -> bytes:
         text = json.dumps({"version": 1, "events": self._events}, indent=1, default=str)
-        return redact(text, (json.dumps(secret)[1:-1] for secret in self.config.secrets())).encode()
+        # In JSON a secret stands escaped. The slice drops the quotes around it.
+        escaped_secrets = [json.dumps(secret)[1:-1] for secret in self.config.secrets()]
+        return redact(text, escaped_secrets).encode()

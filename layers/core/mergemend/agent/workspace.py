@@ -29,13 +29,16 @@ def is_agent_setting(path: bytes) -> bool:
 
 class Workspace:
     def __init__(self, root: Path, source: Repository, start: str, tree: str | None = None) -> None:
-        """On the commit `start`, with `tree` staged on top of it."""
+        """The work tree is on the commit `start`, with `tree` staged on top of it."""
         self.root = root
         self.source = source
-        self.work, self.home, self.output = (root / name for name in ("work", "home", "output"))
+        self.work = root / "work"
+        self.home = root / "home"
+        self.output = root / "output"
         self.home.mkdir()
         self.output.mkdir()
-        git_dir, who = self.work / ".git", Identity()
+        git_dir = self.work / ".git"
+        who = Identity()
         initialise(git_dir, source.lend(), bare=False)
         with (git_dir / "config").open("a") as config:
             config.write(f"[user]\nname = {who.name}\nemail = {who.email}\n[checkout]\nworkers = 0\n")
@@ -67,11 +70,15 @@ class Workspace:
         self.checkout.record_merge(unmerged, base, "Merge\n")
 
     def save(self) -> None:
+        """Keep a copy of the work tree and of HOME, for `restore`."""
         for folder in (self.work, self.home):
             shutil.copytree(folder, self.root / "saved" / folder.name, symlinks=True)
 
     def restore(self) -> None:
-        """At the same paths, which a virtual environment has written into itself. What was there is moved aside."""
+        """Put back what `save` kept, and discard what is there now.
+
+        It goes to the same paths, which a virtual environment has written into itself.
+        """
         used = Path(tempfile.mkdtemp(prefix="used-", dir=self.root))
         for folder in (self.work, self.home):
             if folder.exists() or folder.is_symlink():
@@ -83,7 +90,10 @@ class Workspace:
         self.output = Path(tempfile.mkdtemp(prefix="output-", dir=self.root))
 
     def hide_agent_settings(self) -> None:
-        """Gone from the disk and kept in the index, so that they neither take effect nor show as a change."""
+        """Take the branch's agent settings off the disk, so that they take no effect.
+
+        They are kept in the index, so that they do not show as a change.
+        """
         hidden = [path for path in self.checkout.run("ls-files", "-z").split(b"\0") if is_agent_setting(path)]
         if hidden:
             self.checkout.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=b"\0".join(hidden) + b"\0")
@@ -94,6 +104,8 @@ class Workspace:
 
     def staged_tree(self, parents: list[str]) -> str:
         """Bring what is staged into the source repository, as untrusted objects. Raises BadBundle."""
-        own, path = Repository(self.work / ".git"), self.root / "candidate.bundle"
-        bundle.write_candidate(own, own.words("write-tree")[0], parents, path)
+        own = Repository(self.work / ".git")
+        tree = own.words("write-tree")[0]
+        path = self.root / "candidate.bundle"
+        bundle.write_candidate(own, tree, parents, path)
         return bundle.read_candidate(self.source, path, parents).tree

@@ -7,7 +7,7 @@ from pydantic import Field
 from mergemend import limits
 from mergemend.agent.briefs import prompt
 from mergemend.agent.codec import Codec
-from mergemend.agent.conversation import Declined, converse, decline_tool
+from mergemend.agent.conversation import converse, decline_tool, fell_short
 from mergemend.agent.model import Client, Overflow
 from mergemend.agent.reading import Reader, tree_path
 from mergemend.agent.rounds import Rejected
@@ -65,7 +65,7 @@ class Coder:
         except Overflow:
             raise Stop(Outcome.NEEDS_HUMAN, "The work outgrew the model's context window.") from None
         except Stop as stop:
-            if self.violations and stop.outcome is Outcome.UNRESOLVED and not isinstance(stop, Declined):
+            if self.violations and fell_short(stop):
                 raise Rejected(self.violations) from None
             raise
         return self.tree, self.summary

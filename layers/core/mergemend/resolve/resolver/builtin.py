@@ -3,7 +3,7 @@
 from typing import Any
 
 from mergemend.agent.briefs import batches, prompt, size_of
-from mergemend.agent.conversation import Declined, converse, decline_tool
+from mergemend.agent.conversation import converse, decline_tool, fell_short
 from mergemend.agent.model import Client, Overflow
 from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import Rejected
@@ -102,7 +102,7 @@ class _Batch:
         try:
             converse(resolver.client, "resolver", prompt(__package__, "resolver"), brief, tools, lambda: self.accepted)
         except Stop as stop:
-            if self.violations and stop.outcome is Outcome.UNRESOLVED and not isinstance(stop, Declined):
+            if self.violations and fell_short(stop):
                 raise Rejected(self.violations) from None
             if wanted := list(dict.fromkeys(resolver.editor.out_of_reach))[:5]:
                 stop.reason += f"\n\nIt wanted to change {', '.join(map(code, wanted))}, which did not conflict."
