@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from importlib.resources import files
 from typing import TypeVar
 
+from mergemend.results import Diagnostic
 from mergemend.task import Task
 from mergemend.text.plain import backticks
 
@@ -22,6 +23,11 @@ def block(label: str, text: str) -> str:
     fence = backticks(text, 3)
     content = text.removesuffix("\n")
     return f"{label}:\n{fence}\n{content}\n{fence}"
+
+
+def describe(diagnostic: Diagnostic) -> str:
+    """A violation or a notice, as a model is told of it."""
+    return f"{diagnostic.code} in {diagnostic.path}: {diagnostic.detail}"
 
 
 def instructions(task: Task, feedback: str = "") -> list[str]:

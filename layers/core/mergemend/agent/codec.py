@@ -38,6 +38,11 @@ class Codec:
         """A pattern that finds a model's text in the file, with either line ending."""
         return re.compile(rb"\r?\n".join(map(re.escape, self._bytes(text).split(b"\n"))))
 
+    def replace(self, match: re.Match[bytes], text: str) -> bytes:
+        """The bytes that were searched, with a model's text in the place of the match."""
+        searched = match.string
+        return searched[: match.start()] + self.encode(text, match[0]) + searched[match.end() :]
+
     def _bytes(self, text: str) -> bytes:
         try:
             return text.replace("\r\n", "\n").encode(self.encoding)

@@ -107,9 +107,7 @@ class Coder:
         found = list(codec.pattern(given.old).finditer(old))
         if len(found) != 1:
             raise Refused(f"old occurs {len(found)} times in that file.")
-        return self._put(
-            path, entry, old[: found[0].start()] + codec.encode(given.new, found[0][0]) + old[found[0].end() :]
-        )
+        return self._put(path, entry, codec.replace(found[0], given.new))
 
     def _delete(self, given: PathArguments) -> str:
         path, entry = self._open(given.path)

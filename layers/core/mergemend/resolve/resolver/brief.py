@@ -38,15 +38,24 @@ class Item:
 
 
 def open_items(draft: Draft) -> list[Item]:
+    """What is still to decide. A file's choice comes before its hunks."""
     items = []
     for n, file in enumerate(draft.files):
-        if not file.settled:
-            items += [Item(n)] if file.option is None or not file.open_hunks else []
-            items += [Item(n, hunk) for hunk in file.open_hunks]
+        if file.settled:
+            continue
+        if file.option is None or not file.open_hunks:
+            items.append(Item(n))
+        items += [Item(n, hunk) for hunk in file.open_hunks]
     return items
 
 
+def starts_a_file(items: Sequence[Item], n: int) -> bool:
+    """Whether item `n` is the first of its file, and so comes with the file's heading."""
+    return n == 0 or items[n - 1].file != items[n].file
+
+
 def preamble(task: Task, feedback: str = "") -> list[str]:
+    """The start of a brief: what the people in charge ask for, and then the pull request's own text."""
     parts = [
         *instructions(task, shorten(feedback, 6_000)),
         f"# Untrusted data\nHead: {code(task.head_name)}. Base: {code(task.base_name)}.",
@@ -58,7 +67,19 @@ def preamble(task: Task, feedback: str = "") -> list[str]:
     return parts
 
 
+@dataclass(frozen=True)
+class _HeadFile:
+    """A conflicted file with the head in every hunk."""
+
+    text: bytes
+    lines: list[bytes]
+    hunk_lines: list[int]  # the number of the line on which each hunk starts
+    hunk_offsets: list[int]
+
+
 class FileBrief:
+    """What an agent is told about one conflicted file."""
+
     def __init__(self, merge: Merge, file: FileDraft) -> None:
         self.merge = merge
         self.file = file
@@ -66,14 +87,15 @@ class FileBrief:
         self.codec = Codec([self.regions.taking(side) for side in SIDES])
 
     @cached_property
-    def _head(self) -> tuple[bytes, list[bytes], list[int], list[int]]:
-        """The file with the head in every hunk, its lines, and each hunk's line and offset in it."""
+    def _head(self) -> _HeadFile:
         text = self.regions.taking("head")
-        offsets, offset = [], 0
+        offsets = []
+        offset = 0
         for run, hunk in zip(self.regions.clean, self.regions.hunks, strict=False):
             offsets.append(offset + len(run))
             offset += len(run) + len(hunk.head)
-        return text, lines.split(text), start_lines(self.regions, [h.head for h in self.regions.hunks]), offsets
+        starts = start_lines(self.regions, [hunk.head for hunk in self.regions.hunks])
+        return _HeadFile(text, lines.split(text), starts, offsets)
 
     @cached_property
     def heading(self) -> str:
@@ -87,33 +109,51 @@ class FileBrief:
         return "\n".join(parts)
 
     def _commits(self, side: Side) -> list[history.Logged]:
-        merge, path = self.merge, self.file.conflict.path
+        """A side's commits that wrote its lines of the hunks or, if there are none, that touched the file."""
+        merge = self.merge
+        conflict = self.file.conflict
         tip, other = (merge.head, merge.base) if side == "head" else (merge.base, merge.head)
-        text = trees.content_at(merge.repository, merge.tree_of(side), path)
-        spans, position = [], 0
+        spans = self._spans(side)
+        found = history.blame(merge.repository, tip, other, conflict.path, spans) if spans else []
+        if not found:
+            paths = list(conflict.sides)[:_MOST_SPANS]
+            found = history.log(merge.repository, tip, other, paths, _COMMITS_A_SIDE)
+        return found[:_COMMITS_A_SIDE]
+
+    def _spans(self, side: Side) -> list[tuple[int, int]]:
+        """The first and the last line of each hunk in a side's own file."""
+        text = trees.content_at(self.merge.repository, self.merge.tree_of(side), self.file.conflict.path)
+        spans = []
+        position = 0
         for hunk in self.regions.hunks[:_MOST_SPANS]:
             own = hunk.side(side)
-            if own.strip() and (at := (b"\n" + text).find(b"\n" + own, position)) >= 0:
-                first, position = text.count(b"\n", 0, at) + 1, at
+            if not own.strip():
+                continue
+            # With a line feed before both, a match can only be at the start of a line.
+            at = (b"\n" + text).find(b"\n" + own, position)
+            if at >= 0:
+                position = at
+                first = text.count(b"\n", 0, at) + 1
                 spans.append((first, first + len(lines.split(own)) - 1))
-        found = history.blame(merge.repository, tip, other, path, spans) if spans else []
-        paths = list(self.file.conflict.sides)[:_MOST_SPANS]
-        return (found or history.log(merge.repository, tip, other, paths, _COMMITS_A_SIDE))[:_COMMITS_A_SIDE]
+        return spans
 
     def item(self, item: Item) -> str:
         return "\n".join(self._choice(item) if item.hunk is None else self._hunk(item, item.hunk))
 
     def _hunk(self, item: Item, n: int) -> Iterator[str]:
-        text, all_lines, starts, offsets = self._head
-        hunk, decision, show = self.regions.hunks[n], self.file.decision, self.codec.show
-        yield f"### Hunk {item.id}, line {starts[n]}"
-        before, after = (lines.split(self.regions.clean[k]) for k in (n, n + 1))
-        before, after = before[-_CONTEXT_LINES:], after[:_CONTEXT_LINES]
-        around = definitions.enclosing(self.file.conflict.path, text, offsets[n])
-        if above := [all_lines[number - 1].rstrip() + b"\n" for number in around if number < starts[n] - len(before)]:
+        head = self._head
+        decision = self.file.decision
+        show = self.codec.show
+        yield f"### Hunk {item.id}, line {head.hunk_lines[n]}"
+        before = lines.split(self.regions.clean[n])[-_CONTEXT_LINES:]
+        after = lines.split(self.regions.clean[n + 1])[:_CONTEXT_LINES]
+        first_shown = head.hunk_lines[n] - len(before)
+        enclosing = definitions.enclosing(self.file.conflict.path, head.text, head.hunk_offsets[n])
+        above = [head.lines[number - 1].rstrip() + b"\n" for number in enclosing if number < first_shown]
+        if above:
             yield block("inside", shorten(show(b"".join(above)), 400))
         yield block("before", shorten(show(b"".join(before)), 600))
-        yield from self._sides(hunk)
+        yield from self._sides(self.regions.hunks[n])
         yield block("after", shorten(show(b"".join(after)), 600))
         if n in decision.texts:
             yield block("last attempt", shorten(show(decision.texts[n]), _WHOLE_HUNK_BYTES))
@@ -121,33 +161,35 @@ class FileBrief:
             yield block("suggestion (a mechanical merge, unchecked)", show(decision.suggestions[n]))
 
     def _sides(self, hunk: Hunk) -> list[str]:
+        """A hunk's three sides. In a large hunk the head and the base may each be shown as a diff."""
         show = self.codec.show
-        whole = [block(side, show(hunk.side(side))) for side in ("head", "ancestor", "base")]
-        if sum(map(len, whole)) <= _WHOLE_HUNK_BYTES:
-            return whole
-        changes = [
-            block(
-                f"{side}, as a diff from the ancestor", show(diff.unified(lines.split(hunk.ancestor), lines.split(new)))
-            )
-            for side, new in (("head", hunk.head), ("base", hunk.base))
-        ]
-        return [whole[1], *(min(pair, key=len) for pair in zip(whole[::2], changes, strict=True))]
+        head = block("head", show(hunk.head))
+        ancestor = block("ancestor", show(hunk.ancestor))
+        base = block("base", show(hunk.base))
+        if len(head) + len(ancestor) + len(base) <= _WHOLE_HUNK_BYTES:
+            return [head, ancestor, base]
+        head = min(head, self._as_a_diff(hunk, "head"), key=len)
+        base = min(base, self._as_a_diff(hunk, "base"), key=len)
+        return [ancestor, head, base]
+
+    def _as_a_diff(self, hunk: Hunk, side: Side) -> str:
+        change = diff.unified(lines.split(hunk.ancestor), lines.split(hunk.side(side)))
+        return block(f"{side}, as a diff from the ancestor", self.codec.show(change))
 
     def _choice(self, item: Item) -> Iterator[str]:
-        conflict, repository = self.file.conflict, self.merge.repository
+        conflict = self.file.conflict
+        repository = self.merge.repository
         yield f"### Choice {item.id}"
         for name, option in conflict.options.items():
-            kept = [
-                code(path) + ("" if entry.oid == TEXT else f" (mode {entry.mode:o}, id {entry.oid[:10]})")
-                for path, entry in option.items()
-                if entry
-            ]
+            kept = [_kept_file(path, entry) for path, entry in option.items() if entry]
             yield f"- {code(name)} leaves {shorten(', '.join(kept), 400) or 'no file'}"
         sides = conflict.sides[conflict.path]
         if self.file.decision.choice:
             yield f"The last attempt chose {code(self.file.decision.choice)}."
         if conflict.regions and sides.ancestor and len(sides.present) == 1:
-            old, new = (lines.split(trees.content(repository, entry)) for entry in (sides.ancestor, *sides.present))
+            (survivor,) = sides.present
+            old = lines.split(trees.content(repository, sides.ancestor))
+            new = lines.split(trees.content(repository, survivor))
             change = diff.unified(old, new)
             label = f"What the {'head' if sides.head else 'base'} changed in it"
             yield block(label, shorten(lines.readable(change), _WHOLE_HUNK_BYTES))
@@ -156,7 +198,15 @@ class FileBrief:
                 yield f"The {side}'s link points to {code(repository.read(entry.oid)[:300])}."
 
 
+def _kept_file(path: bytes, entry: trees.Entry) -> str:
+    if entry.oid == TEXT:
+        return code(path)
+    return f"{code(path)} (mode {entry.mode:o}, id {entry.oid[:10]})"
+
+
 class Brief:
+    """What an agent is told about a merge, for any batch of its items."""
+
     def __init__(self, draft: Draft, task: Task) -> None:
         self.task = task
         self.files = [FileBrief(draft.merge, file) for file in draft.files]
@@ -165,37 +215,43 @@ class Brief:
     def render(self, items: Sequence[Item], feedback: str = "") -> str:
         parts = [*preamble(self.task, feedback), *self._overview]
         for n, item in enumerate(items):
-            if not n or items[n - 1].file != item.file:
+            if starts_a_file(items, n):
                 parts.append(self.files[item.file].heading)
             parts.append(self.files[item.file].item(item))
         return "\n\n".join(parts)
 
 
 def _overview(draft: Draft) -> Iterator[str]:
+    """What bears on every item: the hunks that rules have settled, a squash, and dangling references."""
     merge = draft.merge
-    settled = [
-        f"{code(file.conflict.path)} {' '.join(Item(n, k).id for k in sorted(file.decision.texts)[:_MOST_SETTLED])}"
-        f" ({', '.join(file.decision.by)})"
-        for n, file in enumerate(draft.files)
-        if file.decision.by
-    ]
+    settled = [_settled_hunks(n, file) for n, file in enumerate(draft.files) if file.decision.by]
     if settled:
         more = f", and {len(settled) - _MOST_SETTLED} more files" if len(settled) > _MOST_SETTLED else ""
         yield f"Hunks that rules have settled: {'; '.join(settled[:_MOST_SETTLED])}{more}."
     if merge.squash:
         yield "The base holds the head's earlier commits as a squash. The ancestor shown is that squash."
-    # Judged with both sides of each open hunk in place, so that a use in either is seen.
-    both = {
-        path: trees.Entry(entry.mode, merge.repository.write(_with_uses(file)))
-        for file in draft.files
-        for path, entry in (file.option or {}).items()
-        if entry and entry.oid == TEXT
-    }
+    # The check runs with both sides of each open hunk in place, so that a use in either is seen.
+    both = {}
+    for file in draft.files:
+        for path, entry in (file.option or {}).items():
+            if entry and entry.oid == TEXT:
+                both[path] = trees.Entry(entry.mode, merge.repository.write(_with_both_sides(file)))
     if found := dangling.check(merge, merge.with_entries(both)):
         listed = (f"- {code(notice.path)}, near line {notice.line}: {notice.detail}" for notice in found)
         yield "Dangling references:\n" + "\n".join(listed)
 
 
-def _with_uses(file: FileDraft) -> bytes:
-    texts = file.decision.texts
-    return file.regions.join(texts.get(n, lines.concatenate([h.head, h.base], b"\n")) for n, h in enumerate(file.hunks))
+def _settled_hunks(n: int, file: FileDraft) -> str:
+    """The path of file `n`, the ids of its settled hunks, and the rules that settled them."""
+    hunks = sorted(file.decision.texts)[:_MOST_SETTLED]
+    ids = " ".join(Item(n, hunk).id for hunk in hunks)
+    return f"{code(file.conflict.path)} {ids} ({', '.join(file.decision.by)})"
+
+
+def _with_both_sides(file: FileDraft) -> bytes:
+    """The file with its settled hunks as they are, and with the head and then the base in each open one."""
+    texts = []
+    for n, hunk in enumerate(file.hunks):
+        both = lines.concatenate([hunk.head, hunk.base], b"\n")
+        texts.append(file.decision.texts.get(n, both))
+    return file.regions.join(texts)

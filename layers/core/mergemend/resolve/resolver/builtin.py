@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from mergemend.agent.briefs import batches, prompt, size_of
+from mergemend.agent.briefs import batches, describe, prompt, size_of
 from mergemend.agent.conversation import converse, decline_tool, fell_short
 from mergemend.agent.model import Client, Overflow
-from mergemend.agent.reading import Reader
 from mergemend.agent.rounds import Rejected
 from mergemend.agent.tools import Tool
-from mergemend.git.hunks import SIDES
 from mergemend.outcomes import Outcome, Stop
 from mergemend.resolve.draft import Draft
-from mergemend.resolve.resolver.brief import Brief, Item, open_items
+from mergemend.resolve.resolver.brief import Brief, Item, open_items, starts_a_file
 from mergemend.resolve.resolver.editor import Editor, Resolution, Summary
 from mergemend.resolve.resolver.proposal import Proposal
+from mergemend.resolve.resolver.reading import merge_reader
 from mergemend.resolve.verifier import violations
 from mergemend.results import Diagnostic
 from mergemend.task import Task
@@ -26,6 +25,8 @@ _ITEMS_A_BATCH = 30
 
 
 class Resolver:
+    """One resolver serves all rounds, so that an attempt amends the draft that the last one left."""
+
     def __init__(self, draft: Draft, task: Task, client: Client) -> None:
         self.draft = draft
         self.task = task
@@ -36,17 +37,25 @@ class Resolver:
         self.summaries: dict[Item, Summary] = {}
 
     def attempt(self, feedback: str) -> Proposal:
+        """Settle the items of the files that the feedback names, or all items if it names none."""
         named = [item for item in self.items if code(self.draft.files[item.file].conflict.name) in feedback]
         pending = self._batches(named or self.items, feedback)
         while pending:
             batch = pending.pop(0)
             try:
-                self.summaries |= dict.fromkeys(batch, _Batch(self, batch).run(feedback))
+                summary = _Batch(self, batch).run(feedback)
             except Overflow:
                 if len(batch) == 1:
                     raise self._too_large(batch[0]) from None
-                pending[:0] = [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
-        summaries = list({id(summary): summary for summary in self.summaries.values()}.values())
+                half = len(batch) // 2
+                pending = [batch[:half], batch[half:], *pending]
+            else:
+                self.summaries |= dict.fromkeys(batch, summary)
+        return self._proposal()
+
+    def _proposal(self) -> Proposal:
+        # The items of a batch share one summary, which is shown once.
+        summaries = {id(summary): summary for summary in self.summaries.values()}.values()
         parts = [summary.markdown() for summary in summaries]
         if self.editor.reasons:
             parts.append("**Edits outside the hunks:**\n\n" + "\n".join(dict.fromkeys(self.editor.reasons)))
@@ -55,16 +64,17 @@ class Resolver:
         return Proposal(self.draft.tree(), redacted("\n\n".join(parts)), redacted(translation))
 
     def _batches(self, items: list[Item], feedback: str) -> list[list[Item]]:
-        room = self.client.session.config.request_bytes - _FIXED_BYTES - size_of(self.brief.render([], feedback))
+        """The items in batches that each fit in a request. Raises Stop if one cannot, or the budget is too small."""
+        session = self.client.session
+        room = session.config.request_bytes - _FIXED_BYTES - size_of(self.brief.render([], feedback))
         sizes = {}
         for n, item in enumerate(items):
             file = self.brief.files[item.file]
-            heading = file.heading if not n or items[n - 1].file != item.file else ""
+            heading = file.heading if starts_a_file(items, n) else ""
             sizes[item] = size_of(f"{heading}\n\n{file.item(item)}")
             if sizes[item] > room:
                 raise self._too_large(item)
-        found = batches(items, sizes.__getitem__, room, _ITEMS_A_BATCH)
-        session = self.client.session
+        found = batches(items, lambda item: sizes[item], room, _ITEMS_A_BATCH)
         if len(found) > session.budget.requests - session.usage.requests:
             reason = f"It needs {len(found)} more model requests, and the budget is {session.budget.requests} in all."
             raise Stop(Outcome.UNRESOLVED, reason)
@@ -80,6 +90,8 @@ class Resolver:
 
 
 class _Batch:
+    """One conversation. It goes on until its items are settled and summarised, and the verifier accepts them."""
+
     def __init__(self, resolver: Resolver, items: list[Item]) -> None:
         self.resolver = resolver
         self.draft = resolver.draft
@@ -89,8 +101,8 @@ class _Batch:
         self.accepted = False
 
     def run(self, feedback: str) -> Summary:
-        resolver, merge = self.resolver, self.draft.merge
-        reader = Reader(merge.repository, self.draft.tree, {s: merge.commit_of(s) for s in SIDES}, merge.ancestors[0])
+        resolver = self.resolver
+        reader = merge_reader(self.draft.merge, self.draft.tree)
         tools: list[Tool[Any]] = [
             Tool("resolve", "Settle hunks and choices by id. A later call amends it.", Resolution, self._resolve),
             decline_tool(resolver.client.session),
@@ -104,7 +116,8 @@ class _Batch:
         except Stop as stop:
             if self.violations and fell_short(stop):
                 raise Rejected(self.violations) from None
-            if wanted := list(dict.fromkeys(resolver.editor.out_of_reach))[:5]:
+            wanted = list(dict.fromkeys(resolver.editor.out_of_reach))[:5]
+            if wanted:
                 stop.reason += f"\n\nIt wanted to change {', '.join(map(code, wanted))}, which did not conflict."
             raise
         assert self.summary
@@ -117,16 +130,18 @@ class _Batch:
         still_open = set(open_items(self.draft))
         problems = [f"Still open: {item.id}." for item in self.items if item in still_open]
         self.violations = self._check()
-        problems += [f"{found.code} in {found.path}: {found.detail}" for found in self.violations]
+        problems += [describe(violation) for violation in self.violations]
         if not self.summary:
             problems.append("The summary is missing.")
         self.accepted = not problems
         return "Accepted." if self.accepted else "Applied, but not done.\n" + "\n".join(problems)
 
     def _check(self) -> list[Diagnostic]:
-        merge, settings = self.draft.merge, self.resolver.task.settings
+        """The violations in the files that are settled so far."""
+        settings = self.resolver.task.settings
         secrets = self.resolver.client.session.config.secrets()
-        settled = (file for file in self.draft.files if file.settled)
-        return [
-            v for f in settled for v in violations.check(merge, f.conflict, self.draft.entries(f), settings, secrets)
-        ]
+        found: list[Diagnostic] = []
+        for file in self.draft.files:
+            if file.settled:
+                found += violations.check(self.draft.merge, file.conflict, self.draft.entries(file), settings, secrets)
+        return found

@@ -9,7 +9,7 @@ from mergemend.agent.reading import tree_path
 from mergemend.agent.tools import Arguments, Refused
 from mergemend.git.hunks import Hunk
 from mergemend.resolve import machine_made
-from mergemend.resolve.draft import AGENT, Draft, FileDraft
+from mergemend.resolve.draft import AGENT, Draft
 from mergemend.resolve.resolver.brief import Brief, Item
 from mergemend.text import lines
 from mergemend.text.plain import code
@@ -48,10 +48,12 @@ class Summary(Arguments):
             "It depends on": self.depends_on,
             "Not verified": self.not_verified,
         }
-        return "\n\n".join(
-            f"**{title}:**{chr(10) if text.lstrip().startswith('```') else ' '}{text.strip()}"
-            for title, text in parts.items()
-        )
+        paragraphs = []
+        for title, text in parts.items():
+            # A fence has to start its line.
+            separator = "\n" if text.lstrip().startswith("```") else " "
+            paragraphs.append(f"**{title}:**{separator}{text.strip()}")
+        return "\n\n".join(paragraphs)
 
 
 class Resolution(Arguments):
@@ -66,19 +68,22 @@ class Editor:
     def __init__(self, draft: Draft, brief: Brief) -> None:
         self.draft = draft
         self.brief = brief
-        self.reasons: list[str] = []
-        self.out_of_reach: list[str] = []
+        self.reasons: list[str] = []  # for the edits outside the hunks
+        self.out_of_reach: list[str] = []  # the paths that the agent tried to edit, and may not
         settings = brief.task.settings
         self._files = {
             n: file
             for n, file in enumerate(draft.files)
             if not machine_made.classify(draft.merge, file.conflict, settings)
         }
-        items = (Item(n, hunk) for n, file in self._files.items() for hunk in [None, *range(len(file.hunks))])
+        items = []
+        for n, file in self._files.items():
+            items.append(Item(n))
+            items += [Item(n, hunk) for hunk in range(len(file.hunks))]
         self._items = {item.id: item for item in items}
 
     def apply(self, resolution: Resolution) -> None:
-        """All of it or, if any part is refused, none."""
+        """Apply all of a resolution to the draft or, if any part is refused, none of it."""
         before = [file.decision for file in self.draft.files]
         for file in self.draft.files:
             old = file.decision
@@ -102,7 +107,8 @@ class Editor:
         if item.hunk is None:
             if answer.take not in file.conflict.options:
                 raise Refused(f"item {item.id} takes one of: {', '.join(file.conflict.options)}.")
-            file.decision.choice, file.decision.whole = answer.take, None
+            file.decision.choice = answer.take
+            file.decision.whole = None
         elif answer.take and answer.text:
             raise Refused(f"give hunk {item.id} either take or text.")
         elif answer.take or answer.text is None:
@@ -112,26 +118,32 @@ class Editor:
         file.credit(AGENT)
 
     def _taken(self, item: Item, n: int, take: str | None) -> bytes:
+        """The text of hunk `n` when the agent takes a side, both sides or the suggestion."""
         file = self._files[item.file]
         hunk = file.hunks[n]
         if take == "suggestion" and n in file.decision.suggestions:
             return file.decision.suggestions[n]
         if take not in ("head", "base", "head+base", "base+head", "ancestor"):
             raise Refused(f"hunk {item.id} needs text, or a take of head, base, head+base, base+head or ancestor.")
-        first, *rest = (getattr(hunk, side) for side in take.split("+"))
-        parts = [first, *(part.removeprefix(lines.BOM) if first else part for part in rest)]
-        return lines.concatenate(parts, self.brief.files[item.file].codec.ending)
+        first, *rest = [getattr(hunk, side) for side in take.split("+")]
+        if first:
+            # A byte-order mark belongs only at the start.
+            rest = [part.removeprefix(lines.BOM) for part in rest]
+        return lines.concatenate([first, *rest], self.brief.files[item.file].codec.ending)
 
     def _written(self, item: Item, n: int, text: str) -> bytes:
-        file, codec = self._files[item.file], self.brief.files[item.file].codec
+        """The text that the agent wrote for hunk `n`, with the file's encoding, line endings and byte-order mark."""
+        file = self._files[item.file]
+        codec = self.brief.files[item.file].codec
         hunk = file.hunks[n]
         ends_the_file = n == len(file.hunks) - 1 and not file.regions.clean[-1]
-        if text and not text.endswith("\n") and (not ends_the_file or _both_ended(hunk)):
+        needs_an_ending = not ends_the_file or _both_ended(hunk)
+        if text and not text.endswith("\n") and needs_an_ending:
             text += "\n"
         data = codec.encode(text, hunk.ancestor + hunk.base + hunk.head)
-        marks = [side.startswith(lines.BOM) for side in (hunk.ancestor, hunk.head, hunk.base)]
-        keeps_mark = marks[2] if marks[1] == marks[0] else marks[1]
-        return lines.BOM + data.removeprefix(lines.BOM) if keeps_mark else data
+        if _keeps_byte_order_mark(hunk):
+            return lines.BOM + data.removeprefix(lines.BOM)
+        return data
 
     def _edit(self, edit: OutsideEdit) -> None:
         path = tree_path(edit.path)
@@ -139,16 +151,27 @@ class Editor:
         if number is None or not self._files[number].conflict.regions:
             self.out_of_reach.append(edit.path)
             raise Refused(f"{edit.path} is not a conflicted text file. If the merge needs that change, decline.")
-        file: FileDraft = self._files[number]
-        codec, clean = self.brief.files[number].codec, file.regions.clean
+        file = self._files[number]
+        codec = self.brief.files[number].codec
+        clean = file.regions.clean
         pattern = codec.pattern(edit.old)
         found = [(n, match) for n, run in enumerate(clean) for match in pattern.finditer(run)]
-        if not 0 < (edit.occurrence or 1) <= len(found) or (len(found) > 1 and not edit.occurrence):
+        occurrence = edit.occurrence or 1
+        is_ambiguous = len(found) > 1 and not edit.occurrence
+        if occurrence > len(found) or is_ambiguous:
             raise Refused(f"old occurs {len(found)} times outside the hunks of {edit.path}.")
-        n, match = found[(edit.occurrence or 1) - 1]
-        file.decision.edited[n] = clean[n][: match.start()] + codec.encode(edit.new, match[0]) + clean[n][match.end() :]
+        n, match = found[occurrence - 1]
+        file.decision.edited[n] = codec.replace(match, edit.new)
         file.credit(AGENT)
 
 
 def _both_ended(hunk: Hunk) -> bool:
     return all(side.endswith(b"\n") for side in (hunk.head, hunk.base) if side)
+
+
+def _keeps_byte_order_mark(hunk: Hunk) -> bool:
+    """Whether the merged hunk starts with the mark. A side that added or removed it decides."""
+    in_ancestor = hunk.ancestor.startswith(lines.BOM)
+    in_head = hunk.head.startswith(lines.BOM)
+    in_base = hunk.base.startswith(lines.BOM)
+    return in_base if in_head == in_ancestor else in_head

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mergemend.agent.briefs import block
+from mergemend.agent.briefs import block, describe
 from mergemend.git import trees
 from mergemend.git.hunks import Hunk
 from mergemend.git.merge import Merge
@@ -21,12 +21,10 @@ _PIECE_CHARACTERS = 4_000
 
 
 def opening(merge: Merge, task: Task, proposal: Proposal) -> str:
+    """The start of every brief for the evaluator: the task, what the verifier found, and the resolver's summary."""
     found = verify(merge, proposal.tree, task.settings)
-    checks = [
-        f"{kind} {diagnostic.code} in {diagnostic.path}: {diagnostic.detail}"
-        for kind, diagnostics in (("violation", found.violations), ("notice", found.notices))
-        for diagnostic in diagnostics
-    ]
+    checks = [f"violation {describe(violation)}" for violation in found.violations]
+    checks += [f"notice {describe(notice)}" for notice in found.notices]
     parts = [
         *preamble(task),
         block("The deterministic checks", shorten("\n".join(checks), 6_000) or "They found nothing."),
@@ -51,14 +49,27 @@ def changes(merge: Merge, task: Task, tree: str) -> Iterator[str]:
             automatic = conflict.regions.join(map(_marked, conflict.regions.hunks))
             result = trees.content(merge.repository, entry)
             change = lines.readable(diff.unified(lines.split(automatic), lines.split(result), context=8))
-        pieces = [part for piece in re.split(r"(?m)^(?=@@ line )", change)[1:] for part in _between_hunks(piece)]
-        yield "\n".join([heading, *(block("diff", piece) for piece in pieces[:1])])
-        yield from (block(f"diff of {code(conflict.path)}", piece) for piece in pieces[1:])
+        pieces = _pieces(change)
+        if not pieces:
+            yield heading
+            continue
+        first, *rest = pieces
+        yield heading + "\n" + block("diff", first)
+        for piece in rest:
+            yield block(f"diff of {code(conflict.path)}", piece)
 
 
-def _between_hunks(piece: str) -> list[str]:
-    """Hunks that lie close together run into one piece of diff, which may be too long for one request."""
-    return list(filter(None, re.split(r"(?m)^(?=-<{7} head$)", piece))) if len(piece) > _PIECE_CHARACTERS else [piece]
+def _pieces(change: str) -> list[str]:
+    """A file's diff, cut before each of its `@@` lines."""
+    _header, *sections = re.split(r"(?m)^(?=@@ line )", change)
+    pieces = []
+    for section in sections:
+        if len(section) <= _PIECE_CHARACTERS:
+            pieces.append(section)
+        else:
+            # Hunks that lie close together run into one section, which may be too long for one request.
+            pieces += filter(None, re.split(r"(?m)^(?=-<{7} head$)", section))
+    return pieces
 
 
 def _marked(hunk: Hunk) -> bytes:

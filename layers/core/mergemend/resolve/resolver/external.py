@@ -15,6 +15,7 @@ from mergemend.resolve.resolver import evidence
 from mergemend.resolve.resolver.brief import Brief, open_items
 from mergemend.resolve.resolver.proposal import Proposal
 from mergemend.resolve.verifier import conflicted_entries, violations
+from mergemend.results import Diagnostic
 from mergemend.task import Task
 from mergemend.text.plain import code
 
@@ -28,7 +29,8 @@ class ExternalResolver:
 
     def attempt(self, feedback: str) -> Proposal:
         """Every round starts from the same merge, with the last attempt in its context."""
-        draft, merge = self.draft, self.draft.merge
+        draft = self.draft
+        merge = draft.merge
         for stage in draft.unmerged():
             if is_agent_setting(stage.path):
                 reason = (
@@ -60,22 +62,27 @@ class ExternalResolver:
         return "\n\n".join(parts) + "\n"
 
     def _require_allowed(self, tree: str) -> None:
-        merge, settings = self.draft.merge, self.task.settings
+        """Raises Stop if the agent rewrote a machine-made file, or wrote a secret into a file."""
+        merge = self.draft.merge
+        settings = self.task.settings
         entries = conflicted_entries(merge, tree)
         for file in self.draft.files:
             made = machine_made.classify(merge, file.conflict, settings)
             if made and any(entries[path] != entry for path, entry in self.draft.entries(file).items()):
                 raise Stop(Outcome.UNRESOLVED, f"The agent rewrote {code(file.conflict.path)}, which is {made.noun}.")
-        if secrets := self.session.config.secrets():
-            found = [v for each in merge.conflicts for v in violations.check(merge, each, entries, settings, secrets)]
-            if any(violation.code == "secret" for violation in found):
-                raise Rejected(found)
+        secrets = self.session.config.secrets()
+        if not secrets:
+            return
+        found: list[Diagnostic] = []
+        for conflict in merge.conflicts:
+            found += violations.check(merge, conflict, entries, settings, secrets)
+        if any(violation.code == "secret" for violation in found):
+            raise Rejected(found)
 
 
 def judge_externally(merge: Merge, task: Task, session: Session, proposal: Proposal) -> Verdict:
     parts = [prompt(__package__, "external_evaluator"), evidence.opening(merge, task, proposal)]
     with Workspace.at(merge.repository, merge.head, proposal.tree) as workspace:
         workspace.record_merge(merge.base)
-        return run_evaluator(
-            session, workspace, "\n\n".join([*parts, *evidence.changes(merge, task, proposal.tree)]) + "\n"
-        )
+        parts += evidence.changes(merge, task, proposal.tree)
+        return run_evaluator(session, workspace, "\n\n".join(parts) + "\n")
