@@ -29,7 +29,7 @@ class ReviewBackground(Artifact):
     issues: list[Issue] = []
     earlier: list[Finding] = []
     doubt: str = ""
-    is_blind: bool = False  # to the earlier rounds
+    is_blind: bool = False  # the earlier rounds could not be seen
 
     @cached_property
     def document(self) -> Document | None:

@@ -28,6 +28,7 @@ def opening(task: Task, background: ReviewBackground, page: str | None) -> str:
 
 
 def to_rule_on(background: ReviewBackground) -> dict[str, str]:
+    """The earlier findings and people's blockers that the reviewer has to rule on, each as a line, by id."""
     items = {each.id: f"{each.severity}, {each.path}, line {each.line}: {each.reason}" for each in background.earlier}
     for each in background.blockers[:_MOST_BLOCKERS]:
         items[each.id] = f"a blocker by {each.author}, {each.path or 'on no line'}: {shorten(each.body, 300)}"
@@ -35,10 +36,16 @@ def to_rule_on(background: ReviewBackground) -> dict[str, str]:
 
 
 def pieces(path: str, patch: FilePatch) -> Iterator[str]:
-    """Nothing for a file that a model cannot judge."""
+    """A file's diff with the head's line numbers, in pieces. A file that a model cannot judge has none."""
     if patch.is_binary or paths.is_lockfile(patch.path):
         return
     header, hunks = scope.numbered(patch)
-    rows = [row for hunk in hunks for row in ["...", *(f"{new or '':>5} {text}" for _, new, text in hunk)]][1:]
+    rows = []
+    for n, hunk in enumerate(hunks):
+        if n > 0:
+            rows.append("...")
+        rows += [f"{line.new or '':>5} {line.text}" for line in hunk]
+    # A change with no lines, such as a rename, still gets a piece for its header.
     for start in range(0, len(rows) or 1, _LINES_A_PIECE):
-        yield block(f"## {code(path)}", "\n".join(filter(None, [header, *rows[start : start + _LINES_A_PIECE]])))
+        shown = [header, *rows[start : start + _LINES_A_PIECE]]
+        yield block(f"## {code(path)}", "\n".join(filter(None, shown)))

@@ -41,12 +41,13 @@ class Finding(BaseModel):
         return digest(f"{self.path}\0{Wording(self.reason).words}".encode(errors="replace"))
 
     def brief(self) -> "Finding":
+        """The finding as a ledger keeps it, with its path and its reason cut short."""
         reason = cut(" ".join(self.reason.split()), _REASON_BYTES).strip() or "?"
         return self.model_copy(update={"path": cut(self.path, _PATH_BYTES), "reason": reason})
 
     @property
     def id(self) -> str:
-        """The same in every round: a ledger keeps the line at which a finding was first made."""
+        """The id is the same in every round, because a ledger keeps the line at which a finding was first made."""
         short = self.brief()
         named = f"{short.path}\0{self.line}\0{short.reason.casefold()}{self.digest or ''}"
         return "F" + digest(named.encode())[:6]
@@ -82,24 +83,41 @@ def read(body: str) -> Ledger | None:
 
 
 def recover(carriers: Sequence[Carrier], current_user: Callable[[], str]) -> Recovered:
-    """Our highest round wins. Any other ledger can only add findings, and only until we have ruled on them."""
-    found = [(carrier, ledger) for carrier in carriers if (ledger := read(carrier.body))]
-    if not found:
+    """What the earlier rounds left, read from the ledgers in a discussion.
+
+    Our highest round wins. Any other ledger can only add findings, and only until we have ruled on them.
+    """
+    authored = []
+    for carrier in carriers:
+        if ledger := read(carrier.body):
+            authored.append((carrier, ledger))
+    if not authored:
         return Recovered()
+
+    doubt = ""
     try:
-        user, doubt = current_user().lower(), ""
+        user = current_user().lower()
     except ForgeError:
-        user, doubt = None, "mergemend could not tell which of the earlier reviews are its own"
-    own = [
-        (ledger.round, n)
-        for n, (carrier, ledger) in enumerate(found)
-        if carrier.author.lower() == user and not carrier.edited_by_another and not ledger.blind
-    ]
-    last = max(own)[1] if own else -1
-    ours = found[last][1] if own else None
-    kept = {finding.id: finding.brief() for finding in ours.findings} if ours else {}
-    for _, ledger in reversed(found[last + 1 :]):
+        user = None
+        doubt = "mergemend could not tell which of the earlier reviews are its own"
+
+    last: Ledger | None = None
+    later: list[Ledger] = []
+    for carrier, ledger in authored:
+        is_trusted = carrier.author.lower() == user and not carrier.edited_by_another and not ledger.blind
+        if is_trusted and (last is None or ledger.round >= last.round):
+            last = ledger
+            later = []
+        else:
+            later.append(ledger)
+    return Recovered(last, _open_findings(last, later), doubt)
+
+
+def _open_findings(last: Ledger | None, later: list[Ledger]) -> list[Finding]:
+    """The findings of our last round, and as many as there is room for from the ledgers after it, newest first."""
+    kept = {finding.id: finding.brief() for finding in last.findings} if last else {}
+    for ledger in reversed(later):
         for finding in ledger.findings:
             if len(kept) < 2 * MOST_FINDINGS:
                 kept.setdefault(finding.id, finding.brief())
-    return Recovered(ours, list(kept.values()), doubt)
+    return list(kept.values())

@@ -34,11 +34,14 @@ def in_the_ledger(
     def matches() -> Iterator[_Match]:
         for k, known in enumerate(earlier):
             # The reviewer is shown the short form, and may give that back.
-            shown, line_now = known.own_digest(), lines_now.get(known.id)
+            shown = known.own_digest()
+            line_now = lines_now.get(known.id)
+            # A line that was followed to this head has to match exactly.
+            allowed_distance = 0 if line_now else _NEARBY_LINES
             for n, finding in enumerate(findings):
                 is_the_same = whole[n] in (known.digest, shown) if known.digest else short[n] == shown
                 distance = _distance(line_now or known.line, finding.line)
-                if is_the_same and distance <= (0 if line_now else _NEARBY_LINES):
+                if is_the_same and distance <= allowed_distance:
                     yield distance, n, k
 
     return {n: earlier[k] for n, k in _paired(matches()).items()}
@@ -47,7 +50,8 @@ def in_the_ledger(
 def in_the_discussion(findings: Sequence[Finding], comments: Iterable[Comment], earlier: Sequence[Finding]) -> set[int]:
     """The positions of the findings that a comment has made."""
     wordings = [Wording(each.reason) for each in findings]
-    ids, in_ledger = [each.id for each in findings], [each.id for each in earlier]
+    ids = [each.id for each in findings]
+    in_ledger = [each.id for each in earlier]
 
     def matches() -> Iterator[_Match]:
         for k, comment in enumerate(comments):

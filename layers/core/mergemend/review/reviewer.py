@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 # The instructions and the tools, and room for the claims when the evaluator gets the same brief.
 _FIXED_BYTES = 8_000
 _PIECES_A_BATCH = 60
+# The two line feeds between pieces, as JSON has them.
+_SEPARATOR_BYTES = 4
 
 
 class Ruling(Arguments):
@@ -63,36 +65,65 @@ class Reviewer:
         self.reader = Reader(repository, lambda: repository.commit(task.head).tree, commits, background.now.ancestor)
 
     def read(self) -> tuple[Reading, str]:
-        """What does not fit the window or the budget is left out of `read`, and so is never approved."""
-        background, room = self.background, self.session.config.request_bytes - _FIXED_BYTES
-        page = background.document.page() if background.document else None
-        if page and size_of(page) > room // 2:
-            page = None
-        opening, items = brief.opening(self.task, background, page), brief.to_rule_on(background)
-        listed = block("# To rule on", "\n".join(f"{key}: {text}" for key, text in items.items())) if items else ""
-        room -= size_of(opening + listed)
-        patches = scope(self.repository, background.now, background.before).to_read
-        pieces = [_Piece(path, text) for path, patch in patches.items() for text in brief.pieces(path, patch)]
+        """What the reviewer found and the evaluator confirmed, and the reviewer's summary.
+
+        A file that does not fit the window or the budget is left out of `Reading.read`, and so is never approved.
+        """
+        room = self.session.config.request_bytes - _FIXED_BYTES
+        page = self._discussion(room // 2)
+        opening = brief.opening(self.task, self.background, page)
+        items = brief.to_rule_on(self.background)
+        listed_items = _listed("# To rule on", items) if items else ""
+        room -= size_of(opening + listed_items)
+
+        pieces = self._pieces()
         unread = {piece.path for piece in pieces if size_of(piece.text) > room}
         fitting = [piece for piece in pieces if size_of(piece.text) <= room]
-        pending = batches(fitting, lambda piece: size_of(piece.text) + 4, room, _PIECES_A_BATCH) or [[]] * bool(items)
-        reading, summaries, failure = Reading(saw_discussion=page is not None), [], None
+        pending = batches(fitting, lambda piece: size_of(piece.text) + _SEPARATOR_BYTES, room, _PIECES_A_BATCH)
+        if items and not pending:
+            # There is no diff to read, but the earlier items still need a ruling.
+            pending = [[]]
+
+        reading = Reading(saw_discussion=page is not None)
+        summaries = []
+        failure = None
         for n, batch in enumerate(pending):
-            text = "\n\n".join(filter(None, [opening, *(piece.text for piece in batch), "" if n else listed]))
+            parts = [opening, *(piece.text for piece in batch)]
+            # Only the first batch is asked to rule on the earlier items.
+            to_rule_on = items if n == 0 else {}
+            if to_rule_on:
+                parts.append(listed_items)
+            text = "\n\n".join(parts)
             try:
-                answer = self._confirmed(text, self._review(text), () if n else items)
+                answer = self._confirmed(text, self._review(text), to_rule_on)
             except Stop as stop:
                 if stop.outcome is Outcome.INFRA:
                     raise
-                failure, unread = stop, unread | {piece.path for piece in batch}
+                failure = stop
+                unread |= {piece.path for piece in batch}
                 continue
             reading.findings += answer.findings
             reading.rulings |= {ruling.id: ruling.status for ruling in answer.rulings}
             summaries.append(answer.summary)
         if failure and not summaries:
             raise failure
+
         reading.read = sorted({piece.path for piece in pieces} - unread)
-        return reading, self.session.redacted("\n\n".join(dict.fromkeys(filter(None, summaries))))
+        distinct_summaries = dict.fromkeys(filter(None, summaries))
+        return reading, self.session.redacted("\n\n".join(distinct_summaries))
+
+    def _discussion(self, room: int) -> str | None:
+        """The first page of the discussion, if there is one and it fits."""
+        document = self.background.document
+        page = document.page() if document else None
+        if page and size_of(page) > room:
+            return None
+        return page
+
+    def _pieces(self) -> list[_Piece]:
+        """The diff that this round has to read."""
+        patches = scope(self.repository, self.background.now, self.background.before).to_read
+        return [_Piece(path, text) for path, patch in patches.items() for text in brief.pieces(path, patch)]
 
     def _review(self, text: str) -> ReviewAnswer:
         return roles.work(
@@ -131,7 +162,10 @@ class Reviewer:
         return given[-1].model_copy(update={"findings": findings})
 
     def _confirmed(self, text: str, answer: ReviewAnswer, items: Collection[str]) -> ReviewAnswer:
-        """A fix opens the way to an approval, so it has to be confirmed just as a finding has."""
+        """The answer without the claims that the evaluator does not confirm.
+
+        A fix opens the way to an approval, so it has to be confirmed just as a finding has.
+        """
         rulings = [ruling for ruling in answer.rulings if ruling.id in items]
         findings = {f"N{n}": finding for n, finding in enumerate(answer.findings, 1)}
         claims = {
@@ -140,22 +174,22 @@ class Reviewer:
         }
         claims |= {ruling.id: "this is fixed" for ruling in rulings if ruling.status == "fixed"}
         confirmed = self._evaluate(text, claims) if claims else ()
-        redacted = self.session.redacted
         return ReviewAnswer(
             summary=answer.summary,
-            findings=[
-                each.model_copy(update={"reason": redacted(each.reason), "path": redacted(each.path)})
-                for key, each in findings.items()
-                if key in confirmed
-            ],
+            findings=[self._redacted(finding) for key, finding in findings.items() if key in confirmed],
             rulings=[ruling for ruling in rulings if ruling.status != "fixed" or ruling.id in confirmed],
         )
 
+    def _redacted(self, finding: Finding) -> Finding:
+        redacted = self.session.redacted
+        return finding.model_copy(update={"reason": redacted(finding.reason), "path": redacted(finding.path)})
+
     def _evaluate(self, text: str, claims: dict[str, str]) -> Collection[str]:
-        session, config = self.session, self.session.config
-        if not self.task.settings.agent.evaluator or not config.has_evaluator:
+        """The keys of the claims that the evaluator confirms. With no evaluator, that is all of them."""
+        session = self.session
+        if not self.task.settings.agent.evaluator or not session.config.has_evaluator:
             return claims
-        text += "\n\n" + block("# Claims", "\n".join(f"{key}: {claim}" for key, claim in claims.items()))
+        text += "\n\n" + _listed("# Claims", claims)
         try:
             confirmed = {each.strip().lower() for each in self._confirm(text).confirmed}
             # A mistyped id would otherwise drop the finding that it meant to confirm.
@@ -185,3 +219,7 @@ class Reviewer:
         from mergemend.agent import evaluator
 
         return evaluator.ask(client, prompt(__package__, "evaluator"), text, self.reader, Confirmation)
+
+
+def _listed(label: str, texts: dict[str, str]) -> str:
+    return block(label, "\n".join(f"{key}: {text}" for key, text in texts.items()))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mergemend.git import history
 from mergemend.git.history import FilePatch
@@ -23,8 +24,19 @@ class Scope:
     to_read: dict[str, FilePatch] = field(default_factory=dict)
 
 
+class DiffLine(NamedTuple):
+    """A line of a diff, with its number before and after the change. It has none on a side that lacks it."""
+
+    old: int | None
+    new: int | None
+    text: str
+
+
 def scope(repository: Repository, now: Compared, before: Compared | None) -> Scope:
-    """The old head need not be an ancestor of the new one, so an amend or a rebase is as good as a new commit."""
+    """The whole diff, and the part of it that is new since `before`.
+
+    The old head need not be an ancestor of the new one, so an amend or a rebase is as good as a new commit.
+    """
     whole = _patches(repository, now.ancestor, now.head)
     if not before:
         return Scope(whole, whole)
@@ -38,7 +50,9 @@ def scope(repository: Repository, now: Compared, before: Compared | None) -> Sco
         if path not in earlier or _essence(earlier[path]) != _essence(patch)
     }
     dropped = [patch.path for path, patch in earlier.items() if path not in whole]
-    return Scope(whole, changed | (_patches(repository, before.head, now.head, dropped) if dropped else {}))
+    if dropped:
+        changed |= _patches(repository, before.head, now.head, dropped)
+    return Scope(whole, changed)
 
 
 def _patches(repository: Repository, old: str, new: str, paths: list[bytes] | None = None) -> dict[str, FilePatch]:
@@ -46,24 +60,36 @@ def _patches(repository: Repository, old: str, new: str, paths: list[bytes] | No
 
 
 def _essence(patch: FilePatch) -> bytes:
-    """Without line numbers. A binary file has only its ids to be told by."""
+    """A patch without its line numbers and ids. A binary file keeps its ids, which are all that tells it apart."""
     return patch.text if patch.is_binary else re.sub(rb"(?m)^(?:index .*|@@ -[^@]* @@)", b"", patch.text)
 
 
-def numbered(patch: FilePatch) -> tuple[str, list[list[tuple[int | None, int | None, str]]]]:
-    """The header, and each hunk's lines with their numbers before and after."""
+def numbered(patch: FilePatch) -> tuple[str, list[list[DiffLine]]]:
+    """What the header says of a file's mode and name, and the lines of each hunk."""
     header, *rest = _HUNK.split(patch.text)
     hunks = []
+    # The split gives three parts for each hunk.
     for start in range(0, len(rest), 3):
-        old, new, rows = int(rest[start]), int(rest[start + 1]), []
-        for line in rest[start + 2].split(b"\n")[:-1]:
-            in_old, in_new = line[:1] in (b" ", b"-"), line[:1] in (b" ", b"+")
-            rows.append((old if in_old else None, new if in_new else None, readable(line.removesuffix(b"\r"))))
-            old, new = old + in_old, new + in_new
-        hunks.append(rows)
-    return "\n".join(re.findall(r"(?m)^(?:new|old|deleted|rename) .*", readable(header))), hunks
+        old_start, new_start, body = rest[start : start + 3]
+        hunks.append(_numbered_lines(body, int(old_start), int(new_start)))
+    notes = re.findall(r"(?m)^(?:new|old|deleted|rename) .*", readable(header))
+    return "\n".join(notes), hunks
+
+
+def _numbered_lines(body: bytes, old: int, new: int) -> list[DiffLine]:
+    found = []
+    for line in body.split(b"\n")[:-1]:
+        in_old = line.startswith((b" ", b"-"))
+        in_new = line.startswith((b" ", b"+"))
+        found.append(DiffLine(old if in_old else None, new if in_new else None, readable(line.removesuffix(b"\r"))))
+        if in_old:
+            old += 1
+        if in_new:
+            new += 1
+    return found
 
 
 def anchors(patch: FilePatch) -> dict[int, int | None]:
     """The head's lines that a comment can be put on, each with its old number if it is unchanged."""
-    return {new: old for hunk in numbered(patch)[1] for old, new, _ in hunk if new}
+    _, hunks = numbered(patch)
+    return {line.new: line.old for hunk in hunks for line in hunk if line.new}

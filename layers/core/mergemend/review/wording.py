@@ -1,7 +1,7 @@
 """Whether two texts say the same thing.
 
 One name, one operator, a "not" or the order of two words can be all that tells two findings apart. So no share of
-common words is enough: only filler, punctuation and the letter background of prose may differ.
+common words is enough: only filler, punctuation and the letter case of prose may differ.
 """
 
 import html
@@ -26,7 +26,8 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         words: list[str] = []
-        length, self._pauses = 0, {0}
+        length = 0
+        self._pauses = {0}  # the offsets in `words` at which a clause starts or ends
         for word in _words(text):
             if word:
                 words.append(f"{word} ")
@@ -37,7 +38,7 @@ class Wording:
         self._pauses.add(len(self.words))
 
     def includes(self, other: "Wording") -> bool:
-        """The other text is one or more whole clauses of this one."""
+        """Whether the other text is one or more whole clauses of this one."""
         start = self.words.find(other.words)
         while start >= 0:
             if start in self._pauses and start + len(other.words) in self._pauses:
@@ -47,7 +48,7 @@ class Wording:
 
 
 def _words(text: str) -> Iterator[str]:
-    """An empty word stands for a pause. What cleaning adds to a posted text is taken out again."""
+    """A text's words, with an empty one for each pause. What cleaning adds to a posted text is taken out again."""
     for n, part in enumerate(re.split("`+", text.replace(BREAK, ""))):
         is_code = n % 2 == 1
         if is_code:
