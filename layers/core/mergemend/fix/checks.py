@@ -35,7 +35,7 @@ class Checks:
         self.commands = settings.checks if session.config.allows_checks else ()
 
     def set_up(self) -> None:
-        """Once, on the untouched base. Every round starts from a copy of what it left."""
+        """Run the setup command once, on the untouched base. Every round starts from a copy of what it left."""
         if self.session.config.allows_checks and self.settings.setup:
             ended = self._run(self.settings.setup)
             if ended.status != 0:
@@ -51,7 +51,8 @@ class Checks:
         return [self._run(command) for command in self.commands]
 
     def _run(self, command: str) -> Checked:
-        session, workspace = self.session, self.workspace
+        session = self.session
+        workspace = self.workspace
         seconds = min(self.settings.check_seconds, session.seconds_left())
         environment = process.scrubbed_environment(workspace.home) | {"CI": "true"}
         ended = process.run(["sh", "-c", command], workspace.work, environment, seconds)

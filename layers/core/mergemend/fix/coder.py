@@ -51,7 +51,7 @@ class Coder:
         self.violations: list[Diagnostic] = []
 
     def work(self, brief: str) -> tuple[str, str]:
-        """The new tree, and the coder's summary."""
+        """Let the model edit until it hands in a change. Returns the new tree, and the model's summary."""
         tools: list[Tool[Any]] = [
             *Reader(self.repository, lambda: self.tree, {"base": self.task.base}).tools(),
             Tool("edit", "Replace text that occurs once in a file.", EditArguments, self._edit),
@@ -71,16 +71,20 @@ class Coder:
         return self.tree, self.summary
 
     def _open(self, name: str) -> tuple[bytes, Entry | None]:
+        """A path that the model may change, and what is there now. Raises Refused for any other."""
         path = tree_path(name)
         if paths.is_protected(path, self.task.settings.paths.protected):
             raise Refused("this path is protected. If the fix needs it changed, decline.")
         entry = trees.lookup(self.repository, self.tree, path)
-        folders = (b"/".join(path.split(b"/")[:depth]) for depth in range(1, path.count(b"/") + 1))
-        if (entry and entry.mode in (trees.TREE, trees.SUBMODULE)) or any(
-            trees.leaf(self.repository, self.tree, each) for each in folders
-        ):
+        is_a_folder = entry is not None and entry.mode in (trees.TREE, trees.SUBMODULE)
+        if is_a_folder or self._lies_under_a_file(path):
             raise Refused("this is a directory or a submodule, or lies under a file or a link.")
         return path, entry
+
+    def _lies_under_a_file(self, path: bytes) -> bool:
+        names = path.split(b"/")
+        folders = (b"/".join(names[:depth]) for depth in range(1, len(names)))
+        return any(trees.leaf(self.repository, self.tree, folder) for folder in folders)
 
     def _text(self, entry: Entry | None) -> bytes:
         if entry and entry.is_file and self.repository.size(entry.oid) > limits.FILE_BYTES:
@@ -90,15 +94,23 @@ class Coder:
         return trees.content(self.repository, entry)
 
     def _put(self, path: bytes, entry: Entry | None, data: bytes | None) -> str:
-        new = None if data is None else Entry(entry.mode if entry else trees.FILE, self.repository.write(data))
+        """Write a file, or with no data delete it. Whatever was handed in before has to be handed in again."""
+        new = None
+        if data is not None:
+            mode = entry.mode if entry else trees.FILE
+            new = Entry(mode, self.repository.write(data))
         self.tree = trees.replace(self.repository, self.tree, {path: new})
-        self.summary, self.violations = "", []
+        self.summary = ""
+        self.violations = []
         return "Done."
 
     def _write(self, given: WriteArguments) -> str:
         path, entry = self._open(given.path)
         old = self._text(entry)
-        return self._put(path, entry, lines.BOM * old.startswith(lines.BOM) + Codec([old]).encode(given.text, old))
+        data = Codec([old]).encode(given.text, old)
+        if old.startswith(lines.BOM):
+            data = lines.BOM + data
+        return self._put(path, entry, data)
 
     def _edit(self, given: EditArguments) -> str:
         path, entry = self._open(given.path)

@@ -18,7 +18,10 @@ _SHORT_HEADING = re.compile(_HEADING % rb" ?[\w\x80-\xff][\w\x80-\xff :?-]{0,6}"
 
 
 def counted(path: bytes, data: bytes) -> Counter[bytes]:
-    """Any kind of file is searched: one NUL byte, UTF-16 or old line endings must not hide a marker."""
+    """How often each conflict marker stands in a file.
+
+    Any kind of file is searched: one NUL byte, UTF-16 or old line endings must not hide a marker.
+    """
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", errors="replace").encode()
     text = re.sub(rb"\r\n?", b"\n", data.removeprefix(lines.BOM))
@@ -28,7 +31,7 @@ def counted(path: bytes, data: bytes) -> Counter[bytes]:
 
 
 def _heading_in(path: bytes) -> re.Pattern[bytes] | None:
-    """Seven `=` are also what underlines a title such as "License"."""
+    """The pattern of a heading in this kind of file, if it has any. Seven `=` also underline a title like "License"."""
     if paths.suffix(path) in _MARKDOWN:
         return _MARKDOWN_HEADING
     is_like_a_readme = path.rpartition(b"/")[2].isupper()

@@ -1,6 +1,7 @@
 """The subject and the description of a fix's pull request."""
 
 import re
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
@@ -25,80 +26,128 @@ _PREFIX = re.compile(
 )
 
 
-def sections(text: str) -> list[tuple[int, str, str]]:
-    """The level, the title and the whole text of each heading's part. A line inside a fence is no heading."""
-    lines, tokens = text.split("\n"), MarkdownIt().parse(text)
-    heads = [
-        (token.map[0], len(token.markup), tokens[n + 1].content.strip(" *:").lower())
-        for n, token in enumerate(tokens)
-        if token.type == "heading_open" and token.map and not token.level and token.markup.startswith("#")
-    ]
-    heads = [(0, 0, ""), *heads]
-    ends = [*(start for start, _, _ in heads[1:]), len(lines)]
-    return [(level, title, "\n".join(lines[start:end])) for (start, level, title), end in zip(heads, ends, strict=True)]
+class _Section(NamedTuple):
+    """A heading with the text under it. What comes before the first heading has level 0."""
+
+    level: int
+    title: str  # in lower case
+    text: str  # with the heading's own line
+
+
+def _sections(text: str) -> list[_Section]:
+    """A Markdown text, cut before each `#` heading. A line inside a fence is no heading."""
+    lines = text.split("\n")
+    tokens = MarkdownIt().parse(text)
+    found = []
+    start, level, title = 0, 0, ""
+    for n, token in enumerate(tokens):
+        is_heading = token.type == "heading_open" and not token.level and token.markup.startswith("#")
+        if is_heading and token.map:
+            heading_line, _ = token.map
+            found.append(_Section(level, title, "\n".join(lines[start:heading_line])))
+            start = heading_line
+            level = len(token.markup)
+            title = tokens[n + 1].content.strip(" *:").lower()
+    found.append(_Section(level, title, "\n".join(lines[start:])))
+    return found
 
 
 def read_details(text: str) -> tuple[str, str]:
     """The commit message and the description in an external evaluator's `pr_details.md`."""
     found: dict[str, list[str]] = {"commit message": [], "pr description": []}
     current: list[str] = []
-    for level, title, whole in sections(text):
-        if level == 2 and title in found:
-            current, whole = found[title], whole.partition("\n")[2]
-        current.append(whole)
-    message = [
-        line for line in "\n".join(found["commit message"]).split("\n") if line.strip(" `") and line[:3] != "```"
-    ]
-    return message[0].strip(" `") if message else "", "\n".join(found["pr description"]).strip()
+    for section in _sections(text):
+        if section.level == 2 and section.title in found:
+            current = found[section.title]
+            _heading, _, under_it = section.text.partition("\n")
+            current.append(under_it)
+        else:
+            current.append(section.text)
+    message = "\n".join(found["commit message"])
+    description = "\n".join(found["pr description"])
+    return _first_line(message), description.strip()
+
+
+def _first_line(message: str) -> str:
+    """The first line that says something, without a fence or the backticks around it."""
+    for line in message.split("\n"):
+        if line.strip(" `") and not line.startswith("```"):
+            return line.strip(" `")
+    return ""
 
 
 def _usable(summary: str) -> str:
-    summary = re.sub(r" *\(#\d+\)$", "", _PREFIX.sub("", " ".join(summary.split()))).rstrip(".")
+    """The summary without what the subject's template adds, or nothing if it is too long or too vague."""
+    summary = " ".join(summary.split())
+    summary = _PREFIX.sub("", summary)
+    summary = re.sub(r" *\(#\d+\)$", "", summary).rstrip(".")
     fits = len(summary.split()) <= _MOST_WORDS and len(summary) <= _LONGEST_SUMMARY
-    return summary if fits and re.search(r"\w", _VAGUE.sub("", summary)) else ""
+    says_something = re.search(r"\w", _VAGUE.sub("", summary))
+    return summary if fits and says_something else ""
 
 
 def subject(task: Task, details: Details, files: list[str]) -> str:
-    from_title = _usable(f"address {' '.join(task.title.split()[: _MOST_WORDS - 1])}")
-    summary = _usable(redact(details.summary)) or from_title or f"change {files[0].rpartition('/')[2][:60]}"
+    """The commit's subject, from the evaluator's summary, or else the issue's title, or else a file's name."""
+    summary = _usable(redact(details.summary))
+    if not summary:
+        title_words = task.title.split()[: _MOST_WORDS - 1]
+        summary = _usable(f"address {' '.join(title_words)}")
+    if not summary:
+        file_name = files[0].rpartition("/")[2]
+        summary = f"change {file_name[:60]}"
     return fill(task.settings.fix.subject, {"summary": summary, "number": str(task.number)})
 
 
 def _prose(text: str) -> str:
-    return clean(shorten(redact(_without_claims_of_testing(text).strip()), _TEXT_CHARACTERS), keep_headings=True)
+    """A model's text, cut to the limit and made safe for a description."""
+    return clean(_trimmed(text, _TEXT_CHARACTERS), keep_headings=True)
+
+
+def _trimmed(text: str, size: int) -> str:
+    """A model's text without claims of testing or tokens, and cut to the size."""
+    text = _without_claims_of_testing(text).strip()
+    return shorten(redact(text), size)
 
 
 def _without_claims_of_testing(text: str) -> str:
-    """Only code says what was verified."""
-    kept, skipping = [], 0
-    for level, title, whole in sections(text):
-        skipping = level if title == "verification" else skipping if level > skipping else 0
-        kept += [whole] * (not skipping)
+    """The text without any "Verification" section or its subsections. Only code says what was verified."""
+    kept = []
+    skipped_level = None
+    for section in _sections(text):
+        if section.title == "verification":
+            skipped_level = section.level
+        elif skipped_level is None or section.level <= skipped_level:
+            skipped_level = None
+            kept.append(section.text)
     return "\n".join(kept)
 
 
 def body(task: Task, background: FixBackground, details: Details, files: list[str], coders_summary: str = "") -> str:
-    listed = "\n".join(f"- {span(path[:200])}" for path in files[:_MOST_FILES]) + "\n- …" * (len(files) > _MOST_FILES)
+    """The pull request's description. A section that an external evaluator wrote itself is not added again."""
     own = _without_claims_of_testing(details.description)
-    titles = {title for _, title, _ in sections(own)}
-    context = _prose(own or details.context) or f"The issue reports: {span(task.title[:300])}"
-    changes = _prose(details.changes) or f"The change touches:\n\n{listed}"
-    parts = [
-        _why_a_draft(background),
-        *["## Context & Problem"] * ("context & problem" not in titles),
-        context,
-        *["## Detailed Changes", changes] * ("detailed changes" not in titles),
-        _coders_words(coders_summary),
-        "## Verification",
-        _verification(task, details),
-    ]
+    own_titles = {section.title for section in _sections(own)}
+    parts = [_why_a_draft(background)]
+    if "context & problem" not in own_titles:
+        parts.append("## Context & Problem")
+    parts.append(_prose(own or details.context) or f"The issue reports: {span(task.title[:300])}")
+    if "detailed changes" not in own_titles:
+        parts.append("## Detailed Changes")
+        parts.append(_prose(details.changes) or _touched(files))
+    parts += [_coders_words(coders_summary), "## Verification", _verification(task, details)]
     # GitLab looks for closing keywords in the raw text, code included.
     return f"fixes #{task.number}\n{background.issue_url}\n\n" + closing_nothing("\n\n".join(filter(None, parts)))
 
 
+def _touched(files: list[str]) -> str:
+    listed = [f"- {span(path[:200])}" for path in files[:_MOST_FILES]]
+    if len(files) > _MOST_FILES:
+        listed.append("- …")
+    return "The change touches:\n\n" + "\n".join(listed)
+
+
 def _coders_words(summary: str) -> str:
     """The summary is quoted, so that no part of it can pass for what mergemend itself says."""
-    text = clean(shorten(redact(_without_claims_of_testing(summary).strip()), limits.SUMMARY_BYTES))
+    text = clean(_trimmed(summary, limits.SUMMARY_BYTES))
     return f"**The coder's summary**\n\n{quoted(text)}" if text else ""
 
 

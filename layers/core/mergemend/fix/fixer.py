@@ -50,27 +50,28 @@ class Fixer:
         with Workspace.at(self.repository, self.task.base) as workspace:
             checks = Checks(workspace, self.task.settings.fix, self.session)
             checks.set_up()
-            return until_approved(
-                self.session, self.task.settings.fix.rounds, self._code, lambda each: self._judge(each, checks)
-            )
+            rounds = self.task.settings.fix.rounds
+            return until_approved(self.session, rounds, self._code, lambda attempt: self._judge(attempt, checks))
 
     def _brief(self, feedback: str = "") -> list[str]:
         task = self.task
         issue = block(f"Issue {task.number}", f"{task.title}\n\n{task.description}".strip())
-        return [*instructions(task, feedback), "# Untrusted data", issue, *filter(None, [task.discussion])]
+        parts = [*instructions(task, feedback), "# Untrusted data", issue]
+        if task.discussion:
+            parts.append(task.discussion)
+        return parts
 
     def _diff(self, tree: str) -> str:
         return readable(history.diff(self.repository, self.task.base, tree, (), "-M"))
 
     def _code(self, feedback: str) -> Attempt:
+        """One round of the coder's work, on top of its last attempt. Raises Stop if no later round could mend it."""
         repository, task, session = self.repository, self.task, self.session
         start = self.last.tree if self.last else repository.commit(task.base).tree
-        so_far = (
-            [block("The last attempt, which is still in place", shorten(self._diff(start), 30_000))]
-            if self.last
-            else []
-        )
-        brief = "\n\n".join([*self._brief(feedback), *so_far])
+        parts = self._brief(feedback)
+        if self.last:
+            parts.append(block("The last attempt, which is still in place", shorten(self._diff(start), 30_000)))
+        brief = "\n\n".join(parts)
         tree, summary = roles.work(
             session,
             externally=lambda: self._code_externally(start, brief),
@@ -101,11 +102,13 @@ class Fixer:
         return Coder(self.repository, self.task, client, start).work(brief)
 
     def _judge(self, attempt: Attempt, checks: Checks) -> Verdict:
+        """The verdict on an attempt. The evaluator is asked only once the verifier and the checks have passed it."""
         if attempt.slips:
             return Verdict(False, f"The verifier refused it. Mend these.\n{verifier.listed(attempt.slips)}")
         checked = checks.run_on(attempt.tree)
         # No model is asked, so none can overrule a check.
-        if failed := [each.report for each in checked if each.status != 0]:
+        failed = [each.report for each in checked if each.status != 0]
+        if failed:
             return Verdict(False, "\n\n".join(["A check failed.", *failed]))
         self.details = Details(checks=[Ran(command=each.command, status=0) for each in checked])
         reports = [shorten(each.report, 3_000) for each in checked] or ["No checks ran."]
@@ -127,18 +130,15 @@ class Fixer:
         reader = Reader(self.repository, lambda: attempt.tree, {"base": self.task.base})
         said = evaluator.ask(client, prompt(__package__, "evaluator"), brief, reader, FixJudgement)
         self.details = self.details.model_copy(update=said.model_dump(include={"summary", "context", "changes"}))
-        return said.about(
-            [readable(path) for path in verifier.changed_paths(self.repository, self.task.base, attempt.tree)]
-        )
+        changed = verifier.changed_paths(self.repository, self.task.base, attempt.tree)
+        return said.about([readable(path) for path in changed])
 
     def _judge_externally(self, attempt: Attempt, workspace: Workspace, brief: str) -> Verdict:
         # A check may have changed the files, or planted an agent's settings.
         workspace.restore()
         workspace.stage(attempt.tree)
-        verdict = external.run_evaluator(
-            self.session, workspace, f"{prompt(__package__, 'external_evaluator')}\n{brief}\n"
-        )
-        self.details.summary, self.details.description = description.read_details(
-            external.output_file(workspace, "pr_details.md") or ""
-        )
+        context = f"{prompt(__package__, 'external_evaluator')}\n{brief}\n"
+        verdict = external.run_evaluator(self.session, workspace, context)
+        written = external.output_file(workspace, "pr_details.md") or ""
+        self.details.summary, self.details.description = description.read_details(written)
         return verdict

@@ -19,11 +19,16 @@ def others_commit(repository: Repository, tip: str, base: str, email: str) -> st
     """A commit on the branch that is neither a fix of mergemend's nor a merge that `/resolve` made."""
     listed = repository.run("log", "-z", "--format=%H %T %ce %P%n%B", tip, f"^{base}").decode(errors="replace")
     for record in filter(None, listed.split("\0")):
-        head, _, message = record.partition("\n")
-        oid, tree, committer, *parents = head.split(" ")
-        sealed = re.fullmatch(r"(?s)(.*)\n(Mergemend-Seal: [^\n]*)\s*", message)
+        header, _, message = record.partition("\n")
+        oid, tree, committer, *parents = header.split(" ")
         # An amend keeps the author, and changes the committer.
         is_own_merge = len(parents) == 2 and committer == email and "resolved with mergemend" in message
-        if not is_own_merge and not (sealed and sealed[2] == seal(tree, sealed[1])):
+        if not is_own_merge and not _is_sealed(tree, message):
             return oid
     return None
+
+
+def _is_sealed(tree: str, message: str) -> bool:
+    """Whether the message ends in a seal that still fits the tree and the rest of the message."""
+    found = re.fullmatch(r"(?s)(?P<text>.*)\n(?P<seal>Mergemend-Seal: [^\n]*)\s*", message)
+    return found is not None and found["seal"] == seal(tree, found["text"])

@@ -28,13 +28,19 @@ def changed_paths(repository: Repository, base: str, tree: str) -> list[bytes]:
 
 
 def require_reviewable(repository: Repository, base: str, tree: str, settings: Settings) -> None:
-    """A binary file counts one line for each 80 bytes, so that size cannot hide in it."""
+    """Raises Stop if the change is empty, or has more lines than the settings allow.
+
+    A binary file counts one line for each 80 bytes, so that size cannot hide in it.
+    """
     if not changed_paths(repository, base, tree):
         raise Stop(Outcome.NEEDS_HUMAN, "The agent changed nothing.")
     total = 0
     for patch in history.patches(repository, base, tree):
         entry = trees.leaf(repository, tree, patch.path) if patch.is_binary else None
-        total += repository.size(entry.oid) // 80 + 1 if entry else patch.changed_lines
+        if entry:
+            total += repository.size(entry.oid) // 80 + 1
+        else:
+            total += patch.changed_lines
     if total > settings.fix.max_lines:
         reason = f"The change has {total:,} changed lines, and `fix.max_lines` allows {settings.fix.max_lines:,}."
         raise Stop(Outcome.NEEDS_HUMAN, reason)
@@ -54,7 +60,7 @@ def violations(
 
 
 def listed(found: Sequence[Diagnostic]) -> str:
-    """The violations are worded for the coder, one on each line."""
+    """The violations as the coder is told of them, one on each line."""
     return "\n".join(f"{each.code} in {each.path}: {each.detail}" for each in found)
 
 
@@ -86,8 +92,10 @@ def _markers(repository: Repository, tree: str, path: bytes) -> Counter[bytes]:
 def _problems(
     repository: Repository, path: bytes, before: str, after: str, settings: Settings, secrets: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
-    old, new = trees.leaf(repository, before, path), trees.leaf(repository, after, path)
-    # With a name under it, so that a link or a file in the place of a protected directory is caught too.
+    """The code and the detail of each violation at one changed path."""
+    old = trees.leaf(repository, before, path)
+    new = trees.leaf(repository, after, path)
+    # It is also tried with a name under it, so that a link or a file in the place of a protected directory is caught.
     if any(paths.is_protected(each, settings.paths.protected) for each in (path, path + b"/x", path + b"/workflows/x")):
         yield "protected_path", "It is a CI workflow, or another path that a fix may not change."
     elif not old and not new:
@@ -107,7 +115,8 @@ def _text_problems(
     if repository.size(new.oid) > limits.FILE_BYTES:
         yield "objects", f"It is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB."
         return
-    before, after = trees.content(repository, old), repository.read(new.oid)
+    before = trees.content(repository, old)
+    after = repository.read(new.oid)
     if holds_a_secret(after, before, secrets):
         yield "secret", "It holds the value of a secret, or what looks like an access token."
     if detail := syntax.regression(path, [before] if old else [], after):
@@ -115,9 +124,13 @@ def _text_problems(
 
 
 def _stays_inside(repository: Repository, tree: str, path: bytes) -> bool:
-    """Followed as a file system would: a `..` after another link starts from where that link leads."""
+    """Whether a link leads to a place in the tree, and outside `.git`.
+
+    It is followed as a file system would: a `..` after another link starts from where that link leads.
+    """
     here: list[bytes] = []
-    pending, links = path.split(b"/"), 0
+    pending = path.split(b"/")
+    links = 0
     while pending:
         name = pending.pop(0)
         if name.lower() == b".git" or (name == b".." and not here):
@@ -127,10 +140,11 @@ def _stays_inside(repository: Repository, tree: str, path: bytes) -> bool:
         elif name not in (b"", b"."):
             entry = trees.leaf(repository, tree, b"/".join([*here, name]))
             if entry and entry.mode == trees.SYMLINK:
-                target, links = repository.read(entry.oid)[:4_096], links + 1
+                target = repository.read(entry.oid)[:4_096]
+                links += 1
                 if posixpath.isabs(target) or links > _MOST_LINKS:
                     return False
-                pending[:0] = target.split(b"/")
+                pending = [*target.split(b"/"), *pending]
             else:
                 here.append(name)
     return True
