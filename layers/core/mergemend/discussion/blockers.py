@@ -16,7 +16,7 @@ _SAYS = re.compile(
     "|必须(?:先)?(?:修|改|解决)|严重(?:问题|缺陷|\\s*bug)"
     "|(?:不能|不要|不可|禁止|请勿)合[并入]"
 )
-# Just before it, with only such words between as keep to the same statement.
+# A negation just before the match, with only such words between as keep to the same statement.
 _NEGATION = re.compile(
     r"(?i)(?:\b(?:not|no|non|nothing|never|without|zero|0)\b|n't)[\s-]*"
     r"(?:(?:an?|any|the|really|quite|necessarily|exactly|more|other|further|real|hard|longer|merge|think|consider|see|have"
@@ -25,11 +25,13 @@ _NEGATION = re.compile(
 )
 _IS_ITSELF_NEGATIVE = re.compile("(?i)do not|don't|must not|cannot|can't|不|禁止|请勿")
 _NONE_FOLLOWS = re.compile("(?i)s?\\s*[:\uff1a]\\s*(?:none|no\\b(?! \\w)|0|n/a|无(?!\\w))")
+# A cheap first test, which spares most comments the parser.
+_HINT = re.compile("(?i)block|stopper|p0|critical|must|merge|request|[阻必严合]")
 _QUOTED = re.compile('"[^"\n]*"|\u201c[^\u201d\n]*\u201d|\u300c[^\u300d\n]*\u300d')
 
 
 def _own_words(node: SyntaxTreeNode) -> str:
-    """Without code and without what is quoted from someone else."""
+    """A comment's text without code, and without what is quoted from someone else or struck out."""
     if node.type == "text":
         return node.content
     inner = "" if node.type in ("blockquote", "s") else "".join(map(_own_words, node.children))
@@ -37,12 +39,19 @@ def _own_words(node: SyntaxTreeNode) -> str:
 
 
 def blocks(body: str) -> bool:
-    if not re.search("(?i)block|stopper|p0|critical|must|merge|request|[阻必严合]", body):
+    """Whether a comment says, in its author's own words, that the change must not be merged."""
+    if not _HINT.search(body):
         return False
-    prose = _QUOTED.sub("", _own_words(SyntaxTreeNode(_PARSER.parse(body)))).replace("\u2019", "'")
-    return any(
-        (_IS_ITSELF_NEGATIVE.match(found[0]) or not _NEGATION.search(line[max(found.start() - 60, 0) : found.start()]))
-        and not _NONE_FOLLOWS.match(line, found.end())
-        for line in prose.splitlines()
-        for found in _SAYS.finditer(line)
-    )
+    own_words = _own_words(SyntaxTreeNode(_PARSER.parse(body)))
+    prose = _QUOTED.sub("", own_words).replace("\u2019", "'")
+    return any(not _is_denied(line, found) for line in prose.splitlines() for found in _SAYS.finditer(line))
+
+
+def _is_denied(line: str, found: re.Match[str]) -> bool:
+    """Whether the words around a match take it back, as in "not a blocker" and "Blockers: none"."""
+    if _NONE_FOLLOWS.match(line, found.end()):
+        return True
+    if _IS_ITSELF_NEGATIVE.match(found[0]):
+        return False
+    just_before = line[max(found.start() - 60, 0) : found.start()]
+    return bool(_NEGATION.search(just_before))

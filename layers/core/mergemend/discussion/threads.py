@@ -32,7 +32,7 @@ def standing(verdicts: list[PostedReview]) -> dict[str, PostedReview]:
 
 
 def threads(context: Context) -> list[Thread]:
-    """Open blockers, then open inline threads, then the rest, each newest first."""
+    """A discussion's threads: open blockers, then open inline threads, then the rest, each newest first."""
     last = standing(context.verdicts)
     found: dict[str, Thread] = {}
     for comment in context.comments:
@@ -41,23 +41,28 @@ def threads(context: Context) -> list[Thread]:
         else:
             found[comment.id] = Thread(comment)
     for thread in found.values():
-        thread.blocking = [each for each in thread.comments if not thread.first.resolved and _still_blocks(each, last)]
+        if not thread.first.resolved:
+            thread.blocking = [each for each in thread.comments if _still_blocks(each, last)]
     for verdict in context.verdicts:
         objects = verdict.state == "changes_requested" and last[verdict.author] is verdict
         if verdict.body.strip() or objects:
             body = verdict.body.strip() or "Requested changes."
             first = Comment(verdict.id or f"verdict-{verdict.author}", verdict.author, body, verdict.created or 0)
-            found[first.id] = Thread(first, blocking=[first] if objects or _still_blocks(first, last) else [])
+            is_blocker = objects or _still_blocks(first, last)
+            found[first.id] = Thread(first, blocking=[first] if is_blocker else [])
     return sorted(found.values(), key=lambda each: (not each.is_blocker, not each.is_open_inline, -each.first.created))
 
 
 def peoples_blockers(found: list[Thread]) -> list[Comment]:
-    """mergemend's own findings have a marker, and are in its ledger."""
+    """The blocking comments that people wrote. mergemend's own findings have a marker, and are in its ledger."""
     return [each for thread in found for each in thread.blocking if not markers.read(each.body)]
 
 
 def _still_blocks(comment: Comment, last: dict[str, PostedReview]) -> bool:
-    """Until its author is known to have approved later. Our own summary never does: its ledger says what is open."""
+    """Whether a comment blocks, and its author is not known to have approved later.
+
+    Our own summary never blocks: its ledger says what is open.
+    """
     verdict = last.get(comment.author)
     if verdict and verdict.state == "approved" and verdict.created and verdict.created > comment.created:
         return False
