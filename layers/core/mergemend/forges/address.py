@@ -10,8 +10,8 @@ from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import code
 
 _NAME = r"(?!\.\.?/)[\w.-]+"
-# The pattern of each platform's paths. The second group says whether it is an issue.
 _NESTED = rf"{_NAME}(?:/(?!-/){_NAME})+?"
+# The pattern of each platform's paths. Its groups are the repository, a word that only an issue has, and the number.
 _PATHS: dict[Kind, str] = {
     "github": rf"/({_NAME}/{_NAME})/(?:pulls?|(issues))/(\d+)",
     "gitlab": rf"/({_NESTED})(?:/-)?/(?:merge_requests|(issues|work_items))/(\d+)",
@@ -32,16 +32,24 @@ class Address:
     is_named: bool = field(default=False, compare=False)  # the user said which platform this host is
 
     def token(self) -> str:
-        return next((value for name in self._variables() if (value := os.environ.get(name, "").strip())), "")
+        """The user's token for this host, from the environment. It is empty if there is none."""
+        for name in self._variables():
+            if value := os.environ.get(name, "").strip():
+                return value
+        return ""
 
     def _variables(self) -> tuple[str, ...]:
-        """Other platforms have paths like GitHub's, so a host does not get `GITHUB_TOKEN` for that alone."""
+        """The variables that may hold a token for this host.
+
+        Other platforms have paths like GitHub's, so a host does not get `GITHUB_TOKEN` for that alone.
+        """
         if self.forge != "github" or self.url == "https://github.com":
             return _TOKENS[self.forge]
         host = urlsplit(self.url)
         declared = os.environ.get("GH_HOST") == host.netloc or os.environ.get("GITHUB_SERVER_URL") == self.url
-        is_known = self.is_named or declared or host.hostname in _LOOPBACK
-        return ("GH_ENTERPRISE_TOKEN", *(_TOKENS["github"] if is_known else ()))
+        if self.is_named or declared or host.hostname in _LOOPBACK:
+            return ("GH_ENTERPRISE_TOKEN", *_TOKENS["github"])
+        return ("GH_ENTERPRISE_TOKEN",)
 
     @property
     def link(self) -> str:
@@ -49,10 +57,13 @@ class Address:
 
     @property
     def token_hint(self) -> str:
-        return "".join(f", and `{name}`" for name in self._variables()[:1])
+        """The end of a sentence that says what to check. It names the token's variable, if the platform has one."""
+        variables = self._variables()
+        return f", and `{variables[0]}`" if variables else ""
 
     def require_token(self) -> str:
-        if (token := self.token()) or not _TOKENS[self.forge]:
+        token = self.token()
+        if token or not _TOKENS[self.forge]:
             return token
         raise Stop(Outcome.USAGE, f"Set {' or '.join(map(code, self._variables()))} to a token for {code(self.url)}.")
 
@@ -63,6 +74,7 @@ def link(where: Address | Access, number: int) -> str:
 
 
 def _split(text: str) -> tuple[str, str]:
+    """A pasted URL's origin and its path. Raises Stop for one to which no token may be sent."""
     text = text.strip().strip("<>")
     try:
         parts = urlsplit(text if "://" in text else f"https://{text}")
@@ -73,25 +85,35 @@ def _split(text: str) -> tuple[str, str]:
         raise Stop(Outcome.USAGE, "That is not an https URL, or it has a user name or a token in it.")
     if parts.scheme == "http" and host not in _LOOPBACK:
         raise Stop(Outcome.USAGE, "A token is never sent over http. Use the https URL.")
-    return f"{parts.scheme}://{parts.netloc.lower().replace('www.github.com', 'github.com')}", parts.path
+    netloc = parts.netloc.lower().replace("www.github.com", "github.com")
+    return f"{parts.scheme}://{netloc}", parts.path
 
 
 def parse(text: str, kind: str | None = None) -> Address:
-    """The path's shape tells the platform, unless `kind` does."""
+    """The address of a pull request or an issue. The path's shape tells the platform, unless `kind` does."""
     url, path = _split(text)
-    kind = kind.strip().lower() if kind else "gitlab" if url == "https://gitlab.com" else None
+    if kind:
+        kind = kind.strip().lower()
+    elif url == "https://gitlab.com":
+        kind = "gitlab"
+    else:
+        kind = None
     if kind and kind not in _PATHS:
         raise Stop(Outcome.USAGE, f"`--forge` takes one of: {', '.join(_PATHS)}.")
     for forge, pattern in _PATHS.items():
-        if kind in (None, forge) and (found := re.fullmatch(rf"(?ai){pattern}(?:/.*)?", path)):
-            return Address(forge, url, found[1], int(found[3]), bool(found[2]), kind is not None)
+        if kind not in (None, forge):
+            continue
+        if found := re.fullmatch(rf"(?ai){pattern}(?:/.*)?", path):
+            repository, issue_word, number = found.groups()
+            return Address(forge, url, repository, int(number), on_issue=bool(issue_word), is_named=kind is not None)
     raise Stop(Outcome.USAGE, f"{code(url + path)} is not the URL of a pull request or an issue.")
 
 
 def parse_repository(text: str, github_url: str, gitlab_url: str) -> Address:
-    """`OWNER/NAME` on GitHub, or a URL."""
+    """The address of a repository, given as `OWNER/NAME` on GitHub or as a URL."""
     url, path = _split(text) if text.count("/") > 1 else (github_url, f"/{text.strip()}")
     forge: Kind = "gitlab" if url == gitlab_url else "github"
-    if found := re.match(rf"(?a)/({_NAME}/{_NAME})" if forge == "github" else rf"(?a)/({_NESTED})(?:/-/|/?$)", path):
+    pattern = rf"(?a)/({_NAME}/{_NAME})" if forge == "github" else rf"(?a)/({_NESTED})(?:/-/|/?$)"
+    if found := re.match(pattern, path):
         return Address(forge, url, found[1].removesuffix(".git"))
     raise Stop(Outcome.USAGE, f"{code(text)} is not a repository. Write it as OWNER/NAME, or give its URL.")

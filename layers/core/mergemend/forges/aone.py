@@ -6,7 +6,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from mergemend.forges.address import link
@@ -21,11 +21,14 @@ from mergemend.git.repository import Repository
 from mergemend.text.plain import code, redact
 
 _TIMEOUT_SECONDS = 60
+# Any other state counts as open.
+_STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
+# How `a1` words a failure that may pass.
 _PASSING = re.compile(r"(?i)\b5\d\d\b|\b429\b|time(d )?out|connection|temporar|unavailable|\bEOF\b")
 
 
 def _a1(*arguments: str) -> Any:
-    """One try. Raises ForgeError."""
+    """Run `a1` once, and return what it printed if that is JSON. Raises ForgeError."""
     what = code(" ".join(["a1", *arguments[:4]]))
     try:
         done = subprocess.run(
@@ -42,9 +45,12 @@ def _a1(*arguments: str) -> Any:
         answer, is_json = None, False
     # An error can come with exit status 0.
     is_error = isinstance(answer, dict) and "a1.error/v1" in answer.values()
-    if done.returncode or is_error or ("json" in arguments[-1:] and not is_json):
-        said = str(answer.get("message")) if is_error else said
-        raise ForgeError(f"{what} failed: {code(redact(said)[:300])}", None if _PASSING.search(said) else 400)
+    wants_json = arguments[-1] == "json"
+    if done.returncode or is_error or (wants_json and not is_json):
+        if is_error:
+            said = str(answer.get("message"))
+        status = None if _PASSING.search(said) else 400
+        raise ForgeError(f"{what} failed: {code(redact(said)[:300])}", status)
     return answer
 
 
@@ -53,14 +59,27 @@ def _read(*arguments: str) -> Any:
 
 
 def _name(author: Any) -> str:
-    return str((author.get("username") or author.get("name")) if isinstance(author, dict) else author or "unknown")
+    if isinstance(author, dict):
+        return str(author.get("username") or author.get("name"))
+    return str(author or "unknown")
+
+
+def _root(item: Any, by_id: dict[int, Any]) -> Any:
+    """The first comment of an item's thread, as far as it is listed. Parents that form a loop end the search."""
+    root = item
+    seen = {item["id"]}
+    while True:
+        parent = by_id.get(root.get("parentNoteId"))
+        if not parent or parent["id"] in seen:
+            return root
+        root = parent
+        seen.add(root["id"])
 
 
 def _comment(item: Any, by_id: dict[int, Any], resolved: set[int]) -> Comment:
-    root, seen = item, {item["id"]}
-    while (parent := by_id.get(root.get("parentNoteId"))) and parent["id"] not in seen:
-        root = parent
-        seen.add(root["id"])
+    root = _root(item, by_id)
+    # A reply whose parent is not listed is its own root, and still names that parent.
+    parent = str(item.get("parentNoteId") or "") if root is item else str(root["id"])
     created = 0.0
     with suppress(ValueError, TypeError):
         created = timestamp(item.get("createdAt"))
@@ -72,7 +91,7 @@ def _comment(item: Any, by_id: dict[int, Any], resolved: set[int]) -> Comment:
         created,
         path=item.get("path") or root.get("path") or None,
         line=item.get("line") or root.get("line") or None,
-        parent=str(root["id"] if root is not item else item.get("parentNoteId") or "") or None,
+        parent=parent or None,
         resolved=root["id"] in resolved or bool(root.get("closed")),
         outdated=bool(root.get("outdated")),
     )
@@ -120,13 +139,12 @@ class Aone:
         if not re.fullmatch(r"[0-9a-f]{40}", source):
             with self._git() as repository:
                 head = fetch.remote_tip(repository, self.pull_ref(number))
-        state = str(found["state"]).lower()
         return PullRequest(
             number=number,
             title=found["title"],
             body=found.get("description") or "",
             author=_name(found.get("author")),
-            state="merged" if state == "merged" else "closed" if state == "closed" else "open",
+            state=_STATES.get(str(found["state"]).lower(), "open"),
             base_branch=found["targetBranch"],
             head_branch=source,
             head=head,
@@ -135,9 +153,10 @@ class Aone:
         )
 
     def _comments(self, number: int) -> list[Comment]:
-        """The default list leaves out resolved comments, and `--resolved` has only their roots."""
+        """All comments. The default list leaves out resolved ones, and `--resolved` has only their roots."""
         listing = ("repo", "mr", "comment", "list", "--mr", str(number), *self._repo, "--sort", "asc")
-        usual, resolved = _read(*listing) or [], _read(*listing, "--resolved") or []
+        usual = _read(*listing) or []
+        resolved = _read(*listing, "--resolved") or []
         by_id = {item["id"]: item for item in [*usual, *resolved] if not item.get("isDraft")}
         closed = {item["id"] for item in resolved}
         return [_comment(by_id[key], by_id, closed) for key in sorted(by_id)]
@@ -160,7 +179,7 @@ class Aone:
         self._create(number, "--message", body)
 
     def post_review(self, number: int, review: Review) -> None:
-        """There is no review object and no way to request changes, so the summary says the verdict."""
+        """Post a review as comments. Aone Code cannot request changes, so the summary says the verdict."""
         for each in review.inline:
             self._create(number, "--file", each.path, "--line", str(each.line), "--message", each.body)
         if review.state == "approved":
@@ -170,7 +189,9 @@ class Aone:
             try:
                 _a1("repo", "mr", "approve", str(number), *self._repo)
             except ForgeError as error:
-                raise error if error.may_pass else VerdictRefused(error.reason, error.status) from None
+                if error.may_pass:
+                    raise
+                raise VerdictRefused(error.reason, error.status) from None
         self._create(number, "--message", review.summary)
 
     def pull_ref(self, number: int) -> str:

@@ -10,7 +10,7 @@ ReviewState = Literal["approved", "changes_requested", "commented"]
 
 @dataclass(frozen=True)
 class Comment:
-    """It is inline exactly when it has a path. A reply has its thread's first comment as its parent."""
+    """A comment, which is inline exactly when it has a path. A reply has its thread's first comment as its parent."""
 
     id: str
     author: str
@@ -51,7 +51,7 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Context:
-    """Each list is oldest first."""
+    """A pull request with its whole discussion. Each list is oldest first."""
 
     pull: PullRequest
     statistics: Statistics | None
@@ -62,7 +62,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Inline:
-    """On a line of the head. `old_line` is set when that line is unchanged."""
+    """A comment to post on a line of the head. `old_line` is set when that line is unchanged."""
 
     path: str
     line: int

@@ -10,6 +10,7 @@ from mergemend.outcomes import Outcome, Stop
 
 
 def issue(forge: Kind, url: str, secret: Secret, repository: str, scope: Scope) -> Access:
+    """Access to one repository for one scope. Only the `write` scope gets the signing key."""
     if forge == "aone":
         return Access(forge, url, repository, "")
     stored = secret.github if forge == "github" else secret.gitlab

@@ -23,8 +23,12 @@ def back_off(attempt: int) -> None:
 
 
 def patiently(send: Callable[[], Reply], *, repeatable: bool) -> Reply:
-    """A request that met a rate limit had no effect, so it can always be sent again. One that failed may have had."""
-    failures, waited = 0, 0.0
+    """Send a request, and again after a rate limit or, if it is `repeatable`, after a failure that may pass.
+
+    A request that met a rate limit had no effect, so it can always be sent again. One that failed may have had.
+    """
+    failures = 0
+    waited = 0.0
     while True:
         try:
             return send()

@@ -9,7 +9,10 @@ from mergemend.git.repository import Commit
 
 
 class Forge(Protocol):
-    """Enough to read a pull request and to review it. No write is ever repeated: after an error it may have landed."""
+    """A forge on which mergemend can read a pull request and review it.
+
+    No write is ever repeated: after an error it may have landed.
+    """
 
     access: Access
 
@@ -24,7 +27,7 @@ class Forge(Protocol):
     def context(self, number: int) -> Context: ...
 
     def comment_body(self, number: int, comment_id: str) -> str | None:
-        """Of any comment or verdict in the context, a resolved one included."""
+        """The whole text of any comment or verdict in the context, a resolved one included."""
 
     def conversation(self, number: int, on_issue: bool) -> list[Comment]:
         """The comments that are attached to no line, oldest first."""
@@ -32,17 +35,20 @@ class Forge(Protocol):
     def post_comment(self, number: int, on_issue: bool, body: str) -> None: ...
 
     def post_review(self, number: int, review: Review) -> None:
-        """The summary goes last, so that finding it shows that the rest landed. Raises VerdictRefused."""
+        """Post a review. Raises VerdictRefused.
+
+        The summary goes last, so that finding it shows that the rest landed.
+        """
 
     def pull_ref(self, number: int) -> str: ...
 
     def remote(self, repository: str | None = None) -> Remote:
-        """This repository, or a fork of it."""
+        """Where git reaches this repository, or the named fork of it."""
 
 
 @runtime_checkable
 class FullForge(Forge, Protocol):
-    """One that also sends webhooks, has issues, and takes pushes."""
+    """A forge that also sends webhooks, has issues, and takes pushes."""
 
     def can_write(self, login: str) -> bool: ...
 
@@ -53,7 +59,7 @@ class FullForge(Forge, Protocol):
     def branch_rules(self, repository: str, branch: str) -> BranchRules: ...
 
     def commits(self, number: int) -> list[Commit]:
-        """A tree's id is empty where the platform does not give it."""
+        """The pull request's commits. A tree's id is empty where the platform does not give it."""
 
     def signed_copy(self, commit: Commit, message: str) -> Commit | None:
         """Have the forge make and sign the same commit. None if it does not come out as verified."""
@@ -61,9 +67,9 @@ class FullForge(Forge, Protocol):
     def issue(self, number: int) -> Issue | None: ...
 
     def pull_request_from(self, branch: str) -> PullRequest | None:
-        """The open one whose head is this branch of this repository, and not a fork's of the same name."""
+        """The open pull request whose head is this branch of this repository, and not a fork's of the same name."""
 
     def open_pull_request(self, new: NewPullRequest) -> PullRequest: ...
 
     def update_pull_request(self, number: int, new: NewPullRequest) -> None:
-        """It may become a draft. Only a person makes a draft ready."""
+        """Set the title and the description. It may become a draft, but only a person makes a draft ready."""

@@ -20,22 +20,33 @@ _WORDING = {
         r"Unable to determine if workflow can be created or updated",
     ),
     Cause.MOVED: (
-        *("stale info", "fetch first", "non-fast-forward$", "failed to update ref", "cannot lock ref"),
-        *("incorrect old value provided", "reference does not exist"),
+        "stale info",
+        "fetch first",
+        "non-fast-forward$",
+        "failed to update ref",
+        "cannot lock ref",
+        "incorrect old value provided",
+        "reference does not exist",
     ),
     Cause.PROTECTED: (
-        *("GH006: ", "GH013: ", "protected branch hook declined", "push declined due to"),
+        "GH006: ",
+        "GH013: ",
+        "protected branch hook declined",
+        "push declined due to",
         r"GitLab: You are not allowed to (?:force )?push code to (?:a )?protected branch",
     ),
     Cause.PERMISSION: (
-        *("permission denied", r"Permission to \S+ denied", "Write access to repository not granted"),
-        *("deny updating a hidden ref", "GitLab: You are not allowed to"),
+        "permission denied",
+        r"Permission to \S+ denied",
+        "Write access to repository not granted",
+        "deny updating a hidden ref",
+        "GitLab: You are not allowed to",
     ),
 }
 
 
 def classify(refusal: Refusal) -> Cause | None:
-    """None when the server failed, which is no verdict on the push."""
+    """Why the push was refused, or None when the server failed, which is no verdict on the push."""
     said = f"{refusal.status}\n{refusal.messages}"
     for cause, patterns in _WORDING.items():
         if re.search(rf"(?m)^\W*(?:remote: )?(?:error: )?(?:{'|'.join(patterns)})", said):

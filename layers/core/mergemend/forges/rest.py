@@ -24,13 +24,13 @@ class Rest(ABC):
 
     @abstractmethod
     def _send(self, verb: str, path: str, parameters: dict[str, Any] | None, body: Mapping[str, Any] | None) -> Any:
-        """One try. Raises ForgeError or RateLimited."""
+        """Send a request once. Raises ForgeError or RateLimited."""
 
     def get(self, path: str, **parameters: Any) -> Any:
         return patiently(lambda: self._send("GET", path, parameters, None), repeatable=True)
 
     def find(self, path: str, **parameters: Any) -> Any:
-        """None for what does not exist, or was deleted."""
+        """The reply to a GET, or None for what does not exist or was deleted."""
         try:
             return self.get(path, **parameters)
         except ForgeError as error:

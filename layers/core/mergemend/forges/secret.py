@@ -53,6 +53,5 @@ def parse(text: str) -> Secret:
     except ValidationError as error:
         # Neither the value nor an unknown key is repeated: either could be the secret itself.
         kinds = ", ".join(sorted({problem["type"] for problem in error.errors()}))
-        raise Stop(
-            Outcome.INFRA, f"The forge secret is not in the form that docs/deploying.md gives ({kinds})."
-        ) from None
+        reason = f"The forge secret is not in the form that docs/deploying.md gives ({kinds})."
+        raise Stop(Outcome.INFRA, reason) from None

@@ -40,7 +40,11 @@ class GitHub:
     def project(self) -> Project:
         found = self.api.get(self.root)
         return Project(
-            str(found["id"]), found["full_name"], found["default_branch"], found["size"] // 1024, found["archived"]
+            id=str(found["id"]),
+            name=found["full_name"],
+            default_branch=found["default_branch"],
+            megabytes=found["size"] // 1024,
+            archived=found["archived"],
         )
 
     def can_write(self, login: str) -> bool:
@@ -61,23 +65,24 @@ class GitHub:
         return str(found["object"]["sha"]) if found else None
 
     def branch_rules(self, repository: str, branch: str) -> BranchRules:
+        """What guards a branch, by its rulesets and by the classic kind of protection."""
         found = self.api.find(f"/repos/{repository}/branches/{quote(branch)}")
         if not found:
             return BranchRules()
         rules = self._ruleset_rules(repository, branch)
-        classic = found["protection"].get("enabled", False)
-        old: dict[str, bool] = {}
-        if classic:
-            owner, name = repository.split("/")
-            ref = self.api.query(_CLASSIC_RULES, owner=owner, name=name, ref=f"refs/heads/{branch}")["repository"][
-                "ref"
-            ]
-            old = (ref or {}).get("refUpdateRule") or {}
+        has_classic = found["protection"].get("enabled", False)
+        classic = self._classic_rules(repository, branch) if has_classic else {}
         return BranchRules(
-            protected=classic or bool(rules & _GUARDING_RULES) or (found["protected"] and not rules),
-            signatures="required_signatures" in rules or old.get("requiresSignatures", False),
-            linear_history="required_linear_history" in rules or old.get("requiresLinearHistory", False),
+            protected=has_classic or bool(rules & _GUARDING_RULES) or (found["protected"] and not rules),
+            signatures="required_signatures" in rules or classic.get("requiresSignatures", False),
+            linear_history="required_linear_history" in rules or classic.get("requiresLinearHistory", False),
         )
+
+    def _classic_rules(self, repository: str, branch: str) -> dict[str, bool]:
+        owner, name = repository.split("/")
+        found = self.api.query(_CLASSIC_RULES, owner=owner, name=name, ref=f"refs/heads/{branch}")
+        ref = found["repository"]["ref"] or {}
+        return ref.get("refUpdateRule") or {}
 
     def _ruleset_rules(self, repository: str, branch: str) -> set[str]:
         try:
@@ -96,12 +101,12 @@ class GitHub:
         return _pull_request(found) if found else None
 
     def pull_request_from(self, branch: str) -> PullRequest | None:
-        found = self.api.get(
-            f"{self.root}/pulls", state="open", head=f"{self.access.repository.split('/')[0]}:{branch}"
-        )
-        return next(
-            (pull for pull in map(_pull_request, found) if not pull.is_fork and pull.head_branch == branch), None
-        )
+        owner, _, _ = self.access.repository.partition("/")
+        for found in self.api.get(f"{self.root}/pulls", state="open", head=f"{owner}:{branch}"):
+            pull = _pull_request(found)
+            if not pull.is_fork and pull.head_branch == branch:
+                return pull
+        return None
 
     def open_pull_request(self, new: NewPullRequest) -> PullRequest:
         body = {"title": new.title, "body": new.body, "head": new.head_branch, "base": new.base_branch}
@@ -123,7 +128,9 @@ class GitHub:
     def context(self, number: int) -> Context:
         found = self.api.get(f"{self.root}/pulls/{number}")
         statistics = Statistics(found["changed_files"], found["additions"], found["deletions"])
-        return Context(_pull_request(found), statistics, *Discussion(self.api, self.access, number).whole())
+        pull = _pull_request(found)
+        comments, verdicts, carriers = Discussion(self.api, self.access, number).whole()
+        return Context(pull, statistics, comments, verdicts, carriers)
 
     def comment_body(self, number: int, comment_id: str) -> str | None:
         return Discussion(self.api, self.access, number).body_of(comment_id)

@@ -29,6 +29,7 @@ PERMISSIONS: dict[Scope, dict[str, str]] = {
 APP_PERMISSIONS = PERMISSIONS["write"] | PERMISSIONS["comment"]
 APP_EVENTS = ["issue_comment"]
 
+# Each App's bot user, by host and login, so that a warm function asks for it once.
 _bots: dict[tuple[str, str], Any] = {}
 
 
@@ -39,7 +40,10 @@ def app_api(url: str, secret: GitHubSecret) -> Api:
 
 @lru_cache(maxsize=2)
 def _private_key(text: str) -> Any:
-    """Given the text, PyGithub would load and check the key for each request, which is most of a token's time."""
+    """The App's key, loaded once.
+
+    Given the text, PyGithub would load and check the key for each request, which is most of a token's time.
+    """
     try:
         return load_pem_private_key(text.encode(), None, unsafe_skip_rsa_key_validation=True)
     except (ValueError, TypeError):
@@ -50,9 +54,10 @@ def _private_key(text: str) -> Any:
 def issue(url: str, secret: GitHubSecret, repository: str, scope: Scope) -> Access:
     access = _for_app(url, secret, repository, scope) if secret.app_id else _for_user(url, secret.token, repository)
     if secret.fork_token and scope == "read":
-        # An expired one must cost only the pushes to forks, which then say so.
+        # An expired fork token must cost only the pushes to forks, which then say so.
         with suppress(ForgeError):
-            access = replace(access, forks_take_workflows=_user(url, secret.fork_token)[1])
+            _, takes_workflows = _user(url, secret.fork_token)
+            access = replace(access, forks_take_workflows=takes_workflows)
     return replace(access, fork_token=secret.fork_token if scope == "write" else "")
 
 
@@ -68,19 +73,21 @@ def _for_app(url: str, secret: GitHubSecret, repository: str, scope: Scope) -> A
         for name, level in PERMISSIONS[scope].items()
         if name in granted
     }
-    body = {"repositories": [repository.partition("/")[2]], "permissions": wanted}
+    _, _, repository_name = repository.partition("/")
+    body = {"repositories": [repository_name], "permissions": wanted}
     token = api.send("POST", f"/app/installations/{installation['id']}/access_tokens", body, repeatable=True)["token"]
     login = f"{installation['app_slug']}[bot]"
     if (url, login) not in _bots:
         _bots[url, login] = Api(url, Auth.Token(token)).get(f"/users/{quote(login)}")
-    access = Access("github", url, repository, token, login, login, _address(url, _bots[url, login]), is_app=True)
+    email = _address(url, _bots[url, login])
+    access = Access("github", url, repository, token, login=login, name=login, email=email, is_app=True)
     return replace(access, takes_workflows=granted.get("workflows") == "write")
 
 
 def _for_user(url: str, token: str, repository: str) -> Access:
     user, takes_workflows = _user(url, token)
     name = user.get("name") or user["login"]
-    access = Access("github", url, repository, token, user["login"], name, _address(url, user))
+    access = Access("github", url, repository, token, login=user["login"], name=name, email=_address(url, user))
     return replace(access, forks_take_workflows=takes_workflows, takes_workflows=takes_workflows)
 
 
@@ -89,7 +96,8 @@ def _user(url: str, token: str) -> tuple[Any, bool]:
     """The token's user, and whether it is a classic token with the `workflow` scope."""
     api = Api(url, Auth.Token(token))
     user = api.get("/user")
-    return user, "workflow" in api.headers.get("x-oauth-scopes", "").replace(",", " ").split()
+    scopes = api.headers.get("x-oauth-scopes", "").replace(",", " ").split()
+    return user, "workflow" in scopes
 
 
 def _address(url: str, user: Any) -> str:

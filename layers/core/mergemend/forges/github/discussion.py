@@ -8,8 +8,10 @@ from mergemend.forges.github.api import Api
 from mergemend.forges.models import Access, ForgeError
 from mergemend.forges.rest import timestamp
 
-# As in the anchors of GitHub's own links.
-_GENERAL, _INLINE, _REVIEW = "issuecomment-", "discussion_r", "pullrequestreview-"
+# The prefix of each kind's ids, as in the anchors of GitHub's own links.
+_GENERAL = "issuecomment-"
+_INLINE = "discussion_r"
+_REVIEW = "pullrequestreview-"
 _STATES: dict[str, ReviewState] = {"APPROVED": "approved", "CHANGES_REQUESTED": "changes_requested"}
 _EVENTS: dict[ReviewState, str] = {
     "approved": "APPROVE",
@@ -22,7 +24,7 @@ _CONNECTION = """query($owner: String!, $name: String!, $number: Int!, $after: S
 
 
 def login_of(item: Any) -> str:
-    """A deleted account has no user."""
+    """The login of an item's author. A deleted account has no user, and is "ghost"."""
     return str((item.get("user") or {}).get("login", "ghost"))
 
 
@@ -54,9 +56,11 @@ class Discussion:
         carrying = [review for review in reviews if review["body"]]
         editors = {node["id"]: node["editor"] for node in self._nodes("reviews", "id editor { login }", carrying)}
         carriers = [Carrier(login_of(each), each["body"], _is_tampered(each, editors)) for each in carrying]
-        return sorted([*self.conversation(), *inline], key=lambda comment: comment.created), verdicts, carriers
+        comments = sorted([*self.conversation(), *inline], key=lambda comment: comment.created)
+        return comments, verdicts, carriers
 
     def _inline(self, pending: set[int]) -> list[Comment]:
+        """The inline comments, without those of the reviews that are still `pending`."""
         found = self.api.pages(f"{self.root}/pulls/{self.number}/comments")
         items = [item for item in found if item["pull_request_review_id"] not in pending]
         threads = self._nodes("reviewThreads", "isResolved comments(first: 1) { nodes { id } }", items)
@@ -76,26 +80,36 @@ class Discussion:
         ]
 
     def _nodes(self, connection: str, fields: str, needed_for: list[Any]) -> Iterator[Any]:
-        """What only GraphQL knows. It answers nobody who has no token."""
+        """The nodes of one of the pull request's GraphQL connections, which tell what REST does not.
+
+        Nothing is asked if `needed_for` is empty, or with no token, since GraphQL answers nobody who has none.
+        """
         owner, name = self.access.repository.split("/")
-        page = {"hasNextPage": bool(needed_for and self.access.token), "endCursor": None}
-        while page["hasNextPage"]:
-            asked = {"owner": owner, "name": name, "number": self.number, "after": page["endCursor"]}
-            found = self.api.query(_CONNECTION % (connection, fields), **asked)["repository"]["pullRequest"]["found"]
+        query = _CONNECTION % (connection, fields)
+        has_more = bool(needed_for and self.access.token)
+        after = None
+        while has_more:
+            reply = self.api.query(query, owner=owner, name=name, number=self.number, after=after)
+            found = reply["repository"]["pullRequest"]["found"]
             yield from found["nodes"]
-            page = found["pageInfo"]
+            has_more = found["pageInfo"]["hasNextPage"]
+            after = found["pageInfo"].get("endCursor")
 
     def body_of(self, comment_id: str) -> str | None:
         paths = {_GENERAL: "issues/comments", _INLINE: "pulls/comments", _REVIEW: f"pulls/{self.number}/reviews"}
         for prefix, path in paths.items():
-            if (digits := comment_id.removeprefix(prefix)).isdecimal():
-                found = self.api.find(f"{self.root}/{path}/{digits}") or {}
-                if (found.get("issue_url") or found.get("pull_request_url", "")).endswith(f"/{self.number}"):
-                    return str(found["body"] or "")
+            digits = comment_id.removeprefix(prefix)
+            if not digits.isdecimal():
+                continue
+            found = self.api.find(f"{self.root}/{path}/{digits}") or {}
+            # An id can be that of a comment on another pull request.
+            belongs_to = found.get("issue_url") or found.get("pull_request_url", "")
+            if belongs_to.endswith(f"/{self.number}"):
+                return str(found["body"] or "")
         return None
 
     def post(self, review: Review) -> None:
-        """One request, so it lands whole or not at all."""
+        """Post a review in one request, so that it lands whole or not at all."""
         inline = [{"path": each.path, "line": each.line, "side": "RIGHT", "body": each.body} for each in review.inline]
         body = {"commit_id": review.head, "event": _EVENTS[review.state], "body": review.summary, "comments": inline}
         try:
@@ -108,11 +122,12 @@ class Discussion:
 
 
 def _written(item: Any) -> tuple[str, str, float, float]:
+    """A comment's author and body, and when it was created and updated."""
     return login_of(item), item.get("body") or "", timestamp(item["created_at"]), timestamp(item["updated_at"])
 
 
 def _is_tampered(review: Any, editors: dict[str, Any]) -> bool:
-    """True when that is unknown too."""
+    """Whether someone other than its author has edited a review. If that is unknown, assume so."""
     if review["node_id"] not in editors:
         return True
     editor = editors[review["node_id"]]

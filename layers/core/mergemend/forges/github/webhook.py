@@ -50,26 +50,28 @@ def is_authentic(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
 
 
 def read(headers: Mapping[str, str], body: bytes) -> Event | None:
-    """None for whatever is not a person's new comment. Raises ValueError for a malformed payload."""
+    """The event in a delivery, or None if it is not a person's new comment. Raises ValueError if it is malformed."""
     if headers.get("x-github-event") != "issue_comment":
         return None
-    text = parse_qs(body.decode()).get("payload", [""])[0] if body.startswith(b"payload=") else body
+    text: str | bytes = body
+    if body.startswith(b"payload="):
+        # A hook can be set to send its JSON as a form's field.
+        text = parse_qs(body.decode()).get("payload", [""])[0]
     if _Action.model_validate_json(text).action != "created":
         return None
     payload = _Delivery.model_validate_json(text)
-    comment, issue, repository = payload.comment, payload.issue, payload.repository
+    comment = payload.comment
     if not comment.user or comment.user.type == "Bot" or comment.user.login.endswith("[bot]"):
         return None
-    on_issue = issue.pull_request is None
     return Event(
-        "github",
-        repository.full_name,
-        repository.id,
-        issue.number,
-        on_issue,
-        comment.id,
-        comment.user.login,
-        comment.body,
-        issue.title,
-        issue.body or "",
+        forge="github",
+        repository=payload.repository.full_name,
+        repository_id=payload.repository.id,
+        number=payload.issue.number,
+        on_issue=payload.issue.pull_request is None,
+        comment_id=comment.id,
+        author=comment.user.login,
+        body=comment.body,
+        title=payload.issue.title,
+        description=payload.issue.body or "",
     )

@@ -2,7 +2,7 @@
 
 import base64
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from mergemend.forges.context import Comment, Context, Review, Statistics
@@ -13,6 +13,9 @@ from mergemend.git.fetch import Remote
 from mergemend.git.repository import Commit
 
 _DEVELOPER = 30
+# Any other state counts as closed.
+_STATES: dict[str, Literal["open", "merged"]] = {"opened": "open", "merged": "merged"}
+_REBASE_COMMAND = "Tick the rebase box in the description"
 _NO_COLLABORATION = (
     "The fork takes no commits from this project. Its author can tick"
     " **Allow commits from members who can merge to the target branch**"
@@ -24,7 +27,7 @@ def _segment(name: str) -> str:
 
 
 def identify(access: Access) -> Access:
-    """With the name and address under which the token's user commits."""
+    """The access, with the name and the address under which the token's user commits."""
     user = Api(access.url, access.token).get("/user")
     email = user.get("commit_email") or user["email"]
     return replace(
@@ -43,21 +46,24 @@ class GitLab:
 
     def project(self) -> Project:
         found = self.api.get(self.root, statistics="true")
-        megabytes = found.get("statistics", {}).get("repository_size", 0) // 2**20
-        names = found["path_with_namespace"], found["default_branch"]
-        return Project(f"gitlab-{found['id']}", *names, megabytes, found.get("archived", False))
+        return Project(
+            id=f"gitlab-{found['id']}",
+            name=found["path_with_namespace"],
+            default_branch=found["default_branch"],
+            megabytes=found.get("statistics", {}).get("repository_size", 0) // 2**20,
+            archived=found.get("archived", False),
+        )
 
     def current_user(self) -> str:
         return self.access.login or identify(self.access).login
 
     def can_write(self, login: str) -> bool:
-        # `members/all` has the roles that are inherited from a group.
-        members = (
-            self.api.find(f"{self.root}/members/all/{user['id']}") for user in self.api.get("/users", username=login)
-        )
-        return any(
-            member and member["access_level"] >= _DEVELOPER and member["state"] == "active" for member in members
-        )
+        for user in self.api.get("/users", username=login):
+            # `members/all` has the roles that are inherited from a group.
+            member = self.api.find(f"{self.root}/members/all/{user['id']}")
+            if member and member["access_level"] >= _DEVELOPER and member["state"] == "active":
+                return True
+        return False
 
     def file(self, path: str, branch: str) -> bytes | None:
         found = self.api.find(f"{self.root}/repository/files/{_segment(path)}", ref=f"refs/heads/{branch}")
@@ -94,7 +100,7 @@ class GitLab:
             title=found["title"],
             body=found["description"] or "",
             author=found["author"]["username"],
-            state="open" if found["state"] == "opened" else "merged" if found["state"] == "merged" else "closed",
+            state=_STATES.get(found["state"], "closed"),
             base_branch=found["target_branch"],
             head_branch=found["source_branch"],
             head=found["sha"] or "",
@@ -104,9 +110,7 @@ class GitLab:
             is_fork=is_fork,
             fork_refusal=_NO_COLLABORATION if is_fork and not found.get("allow_collaboration") else "",
             auto_merge=found["merge_when_pipeline_succeeds"],
-            rebase_command="Tick the rebase box in the description"
-            if "renovate" in found["author"]["username"]
-            else "",
+            rebase_command=_REBASE_COMMAND if "renovate" in found["author"]["username"] else "",
         )
 
     def pull_request_from(self, branch: str) -> PullRequest | None:
@@ -123,21 +127,30 @@ class GitLab:
         self.api.send("PUT", self._topic(number), _texts(replace(new, draft=draft)), repeatable=True)
 
     def issue(self, number: int) -> Issue | None:
-        found = self.api.find(self._topic(number, True))
+        topic = self._topic(number, on_issue=True)
+        found = self.api.find(topic)
         # What a confidential issue says must not find its way into a merge request.
         if not found or found.get("confidential"):
             return None
-        texts = found["title"], found["description"] or "", found["author"]["username"]
-        editors = Discussion(self.api, self._topic(number, True)).editors()
-        return Issue(number, *texts, found["state"] == "opened", found["web_url"], tuple(editors))
+        return Issue(
+            number=number,
+            title=found["title"],
+            body=found["description"] or "",
+            author=found["author"]["username"],
+            is_open=found["state"] == "opened",
+            url=found["web_url"],
+            editors=tuple(Discussion(self.api, topic).editors()),
+        )
 
     def commits(self, number: int) -> list[Commit]:
         found = self.api.pages(f"{self._topic(number)}/commits")
         return [Commit(item["id"], "", tuple(item.get("parent_ids", ()))) for item in found]
 
     def context(self, number: int) -> Context:
-        found, discussion = self.api.get(self._topic(number)), Discussion(self.api, self._topic(number))
-        files, comments = found.get("changes_count") or "", discussion.comments()
+        found = self.api.get(self._topic(number))
+        discussion = Discussion(self.api, self._topic(number))
+        comments = discussion.comments()
+        files = found.get("changes_count") or ""
         statistics = Statistics(int(files)) if files.isdecimal() else None
         return Context(
             self._pull_request(found), statistics, comments, discussion.verdicts(), discussion.carriers(comments)
@@ -147,9 +160,8 @@ class GitLab:
         return Discussion(self.api, self._topic(number)).body_of(comment_id)
 
     def conversation(self, number: int, on_issue: bool) -> list[Comment]:
-        return [
-            comment for comment in Discussion(self.api, self._topic(number, on_issue)).comments() if not comment.path
-        ]
+        comments = Discussion(self.api, self._topic(number, on_issue)).comments()
+        return [comment for comment in comments if not comment.path]
 
     def acknowledge(self, number: int, on_issue: bool, comment_id: int) -> None:
         self.api.send("POST", f"{self._topic(number, on_issue)}/notes/{comment_id}/award_emoji", {"name": "eyes"})
@@ -172,4 +184,5 @@ class GitLab:
 
 
 def _texts(new: NewPullRequest) -> dict[str, str]:
-    return {"title": "Draft: " * new.draft + new.title, "description": new.body}
+    title = f"Draft: {new.title}" if new.draft else new.title
+    return {"title": title, "description": new.body}

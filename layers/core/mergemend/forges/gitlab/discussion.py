@@ -25,7 +25,8 @@ class Discussion:
         for thread in self.api.pages(f"{self.path}/discussions"):
             notes = [note for note in thread["notes"] if _is_public_prose(note)]
             for note in notes:
-                at = notes[0].get("position") or {}
+                first = notes[0]
+                at = first.get("position") or {}
                 yield Comment(
                     str(note["id"]),
                     note["author"]["username"],
@@ -34,8 +35,8 @@ class Discussion:
                     timestamp(note["updated_at"]),
                     path=at.get("new_path") or at.get("old_path"),
                     line=at.get("new_line") or at.get("old_line"),
-                    parent=None if note is notes[0] else str(notes[0]["id"]),
-                    resolved=bool(notes[0].get("resolved")),
+                    parent=None if note is first else str(first["id"]),
+                    resolved=bool(first.get("resolved")),
                 )
 
     def verdicts(self) -> list[PostedReview]:
@@ -47,7 +48,7 @@ class Discussion:
         ]
 
     def _approvals(self) -> list[PostedReview]:
-        """An older GitLab does not say when each was given."""
+        """The approvals that stand. An older GitLab does not say when each was given."""
         found = self.api.get(f"{self.path}/approvals")["approved_by"]
         return [
             PostedReview(each["user"]["username"], "approved", created=timestamp(each.get("approved_at")) or None)
@@ -64,7 +65,10 @@ class Discussion:
         return [Carrier(comment.author, comment.body, self._is_tampered(comment)) for comment in carrying]
 
     def _is_tampered(self, comment: Comment) -> bool:
-        """A reaction changes `updated_at` too, and only GraphQL names the editor. If it will not, assume so."""
+        """Whether someone other than its author has edited a note.
+
+        A reaction changes `updated_at` too, and only GraphQL names the editor. If it will not, assume so.
+        """
         if comment.updated == comment.created:
             return False
         if "<!--" not in comment.body:
@@ -73,7 +77,10 @@ class Discussion:
             note = self.api.query(_EDITOR, id=f"gid://gitlab/Note/{comment.id}")["note"]
         except ForgeError:
             return True
-        return not note or (note["lastEditedBy"] or {}).get("username", comment.author) != comment.author
+        if not note:
+            return True
+        editor: dict[str, str] = note["lastEditedBy"] or {}
+        return editor.get("username", comment.author) != comment.author
 
     def body_of(self, comment_id: str) -> str | None:
         digits = comment_id.removeprefix("note_")
@@ -85,7 +92,9 @@ class Discussion:
         if review.inline and (commits or {}).get("head_sha") != review.head:
             raise ForgeError("The diff has moved on, so a comment on one of its lines would be misplaced.", 409)
         for each in review.inline:
-            lines = {"new_line": each.line} | ({"old_line": each.old_line} if each.old_line else {})
+            lines = {"new_line": each.line}
+            if each.old_line:
+                lines["old_line"] = each.old_line
             at = {"position_type": "text", "new_path": each.path, "old_path": each.old_path, **commits, **lines}
             self.api.send("POST", f"{self.path}/discussions", {"body": each.body, "position": at})
         self._set_approval(review, user)
@@ -105,5 +114,5 @@ class Discussion:
 
 
 def _is_public_prose(note: Any) -> bool:
-    """What an internal note says must not find its way into a public reply."""
+    """Whether a person wrote a note for all to see. What an internal one says must not get into a public reply."""
     return not (note["system"] or note.get("internal") or note.get("confidential"))
