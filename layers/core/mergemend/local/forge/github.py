@@ -55,7 +55,8 @@ class GitHubServer(State):
         self.server = Server(self.router, port)
         self.url = self.server.url
         self.shapes = Shapes(self.url)
-        for route, (permission, view) in (repository_routes | Discussions(self.shapes, self.token_of).routes).items():
+        repository_routes |= Discussions(self.shapes, self.token_of).routes
+        for route, (permission, view) in repository_routes.items():
             self.router.add({route.replace(" ", f" {_REPO}"): partial(self._in_repository, permission, view)})
 
     def delivery(self, project: Project, issue: Issue, comment: Comment, secret: str) -> tuple[bytes, dict[str, str]]:
@@ -70,7 +71,8 @@ class GitHubServer(State):
     def _app(self, request: Request) -> App:
         given = (request.authorization.token if request.authorization else None) or ""
         try:
-            app = self.apps[int(jwt.decode(given, options={"verify_signature": False})["iss"])]
+            claims = jwt.decode(given, options={"verify_signature": False})
+            app = self.apps[int(claims["iss"])]
             jwt.decode(given, app.public_key, ["RS256"])
         except (jwt.PyJWTError, KeyError, ValueError):
             fail(401, "A JSON web token could not be decoded")
@@ -80,7 +82,8 @@ class GitHubServer(State):
         return self.projects.get(f"{owner}/{name}".lower()) or fail(404, "Not Found")
 
     def _in_repository(self, permission: str, view: View, request: Request, owner: str, name: str, **rest: Any) -> Any:
-        token, project = self.token_of(request), self._project(owner, name)
+        token = self.token_of(request)
+        project = self._project(owner, name)
         if not self.may(token, project, permission, "read" if request.method == "GET" else "write"):
             fail(403, "Resource not accessible by integration")
         return view(request, project, **rest)
@@ -88,7 +91,8 @@ class GitHubServer(State):
     def _git(self, request: Request, owner: str, name: str, path: str) -> Response:
         if not request.authorization:
             return hosting.challenge()
-        token, project = self.token_of(request), self._project(owner, name)
+        token = self.token_of(request)
+        project = self._project(owner, name)
         if hosting.is_a_push(request, path):
             is_guest = bool(self.editable_branches(token, project))
             allowed = is_guest or self.may(token, project, "contents", "write")
@@ -99,11 +103,13 @@ class GitHubServer(State):
         return hosting.serve(project, request, path, partial(github_pushes.judge, self, token, project))
 
     def _installation(self, request: Request, owner: str, name: str) -> Any:
-        app, project = self._app(request), self._project(owner, name)
+        app = self._app(request)
+        project = self._project(owner, name)
         return self.shapes.installation(app, project) if project.installed else fail(404, "Not Found")
 
     def _create_token(self, request: Request, number: int) -> Response:
-        app, wanted = self._app(request), request.get_json()
+        app = self._app(request)
+        wanted = request.get_json()
         project = next(each for each in list(self.projects.values()) if each.id == number)
         permissions = wanted.get("permissions") or app.permissions
         if any(app.permissions.get(name) not in ("write", level) for name, level in permissions.items()):
@@ -128,7 +134,8 @@ class GitHubServer(State):
         return paged(request, [] if "classic" in rules else sorted(rules), lambda kind: {"type": kind})
 
     def _branch(self, _request: Request, project: Project, branch: str) -> Any:
-        tip, rules = project.tip(branch) or fail(404, "Branch not found"), project.rules.get(branch, set())
+        tip = project.tip(branch) or fail(404, "Branch not found")
+        rules = project.rules.get(branch, set())
         return {
             "name": branch,
             "commit": self.shapes.commit(tip, tip, []),
@@ -140,7 +147,8 @@ class GitHubServer(State):
 
     def _graphql(self, request: Request) -> Any:
         self.token_of(request)
-        query, asked = request.get_json()["query"], request.get_json()["variables"]
+        query = request.get_json()["query"]
+        asked = request.get_json()["variables"]
         if "convertPullRequestToDraft" in query:
             pulls = (pull for project in list(self.projects.values()) for pull in project.pulls)
             next(pull for pull in pulls if f"N{pull.id}" == asked["id"]).draft = True
@@ -175,42 +183,47 @@ class GitHubServer(State):
             fail(422, "Tree SHA does not exist")
         sha = project.git.write_commit(asked["tree"], asked["parents"], asked["message"], when=int(time.time()))
         verified = self.token_of(request).is_app and not {"author", "committer"} & asked.keys()
-        self.signed |= {sha} if verified else set()
+        if verified:
+            self.signed.add(sha)
         return reply(self.shapes.git_commit(sha, asked["tree"], asked["parents"], verified), 201)
 
     def _shaped(self, project: Project, pull: Pull) -> Any:
+        """A pull request's JSON, with the statistics of its diff."""
         head = project.head(pull)
-        counts = [
-            [int(n) if n.isdecimal() else 0 for n in line.split("\t")[:2]] for line in project.changes(pull, head)
-        ]
-        sums = {"additions": sum(each[0] for each in counts), "deletions": sum(each[1] for each in counts)}
-        return self.shapes.pull(project, pull, head) | sums | {"changed_files": len(counts)}
+        statistics = {"additions": 0, "deletions": 0, "changed_files": 0}
+        for line in project.changes(pull, head):
+            added, _, rest = line.partition("\t")
+            deleted, _, _path = rest.partition("\t")
+            # A binary file has dashes for its counts.
+            statistics["additions"] += int(added) if added.isdecimal() else 0
+            statistics["deletions"] += int(deleted) if deleted.isdecimal() else 0
+            statistics["changed_files"] += 1
+        return self.shapes.pull(project, pull, head) | statistics
 
     def _pull(self, _request: Request, project: Project, number: int) -> Any:
         return self._shaped(project, pull_of(project, number))
 
     def _pulls(self, request: Request, project: Project) -> Response:
         project.sync()
-        wanted = "open", request.args["head"].partition(":")[2]
-        found = [pull for pull in project.pulls if pull.source is project and (pull.state, pull.head_branch) == wanted]
-        return paged(request, found, partial(self._shaped, project))
+        _owner, _, branch = request.args["head"].partition(":")
+        return paged(request, project.pulls_from(branch), partial(self._shaped, project))
 
     def _open(self, request: Request, project: Project) -> Response:
         asked = request.get_json()
-        if any(
-            pull.state == "open" and pull.source is project and pull.head_branch == asked["head"]
-            for pull in project.pulls
-        ):
+        if project.pulls_from(asked["head"]):
             fail(422, "A pull request already exists")
         pull = project.open_pull(self.token_of(request).user, asked["title"], asked["head"])
-        pull.body, pull.draft = asked["body"], asked["draft"]
+        pull.body = asked["body"]
+        pull.draft = asked["draft"]
         return reply(self._shaped(project, pull), 201)
 
     def _update(self, request: Request, project: Project, number: int) -> Any:
-        pull, asked = pull_of(project, number), request.get_json()
-        pull.title, pull.body = asked["title"], asked["body"]
+        pull = pull_of(project, number)
+        asked = request.get_json()
+        pull.title = asked["title"]
+        pull.body = asked["body"]
         return self._shaped(project, pull)
 
     def _commits(self, request: Request, project: Project, number: int) -> Response:
         commits = project.commits(pull_of(project, number))[:250]
-        return paged(request, commits, lambda words: self.shapes.commit(words[0], words[1], words[2:]))
+        return paged(request, commits, lambda commit: self.shapes.commit(commit.oid, commit.tree, commit.parents))

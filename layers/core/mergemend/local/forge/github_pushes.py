@@ -16,11 +16,8 @@ def judge(state: State, token: Token, project: Project, update: Update) -> tuple
     if update.new == ZERO:
         return None
     if path := _unpermitted_workflow(token, project, update, is_guest):
-        who, what = (
-            ("a GitHub App", "`workflows` permission")
-            if token.is_app
-            else ("a Personal Access Token", "`workflow` scope")
-        )
+        who = "a GitHub App" if token.is_app else "a Personal Access Token"
+        what = "`workflows` permission" if token.is_app else "`workflow` scope"
         return f"refusing to allow {who} to create or update workflow `{path}` without {what}", ""
     rules = project.rules.get(update.ref.removeprefix("refs/heads/"), set())
     if "classic" in rules:
@@ -32,7 +29,12 @@ def judge(state: State, token: Token, project: Project, update: Update) -> tuple
 
 
 def _unpermitted_workflow(token: Token, project: Project, update: Update, is_guest: bool) -> str | None:
-    if (token.permissions.get("workflows") and not is_guest) if token.permissions else "workflow" in token.scopes:
+    """The path of a workflow that the push changes, if the token may not change workflows."""
+    if token.permissions:
+        is_permitted = bool(token.permissions.get("workflows")) and not is_guest
+    else:
+        is_permitted = "workflow" in token.scopes
+    if is_permitted:
         return None
     # A workflow file that some branch already has is exempt.
     tips = {oid for ref, oid in project.refs().items() if ref.startswith("refs/heads/")}

@@ -23,6 +23,7 @@ _FEATURES = "has_issues has_projects has_wiki has_pages has_discussions has_down
 
 
 def _all(names: str, value: Any) -> Json:
+    """The same value under each of the names, which spaces separate."""
     return dict.fromkeys(names.split(), value)
 
 
@@ -35,7 +36,7 @@ class Shapes:
         self.url = url
 
     def thing(self, number: int, links: str = "html") -> Json:
-        """mergemend follows no link in a reply, so they all lead to the front page."""
+        """The ids and the links that every object has. mergemend follows no link, so all lead to the front page."""
         addresses = {f"{name}_url": self.url for name in links.split()}
         return {"id": number, "node_id": f"N{number}", "url": self.url, **addresses}
 
@@ -81,13 +82,10 @@ class Shapes:
         }
 
     def issue(self, project: Project, issue: Issue) -> Json:
-        links = {f"{name}_url": self.url for name in ("html", "diff", "patch")}
-        pull = {"pull_request": {"url": self.url, **links}} if isinstance(issue, Pull) else {}
-        return (
-            self._topic(project, issue, "html comments events labels repository")
-            | pull
-            | {"reactions": self._reactions()}
-        )
+        shaped = self._topic(project, issue, "html comments events labels repository")
+        if isinstance(issue, Pull):
+            shaped["pull_request"] = _all("url html_url diff_url patch_url", self.url)
+        return shaped | {"reactions": self._reactions()}
 
     def pull(self, project: Project, pull: Pull, head: str) -> Json:
         def side(source: Project | None, branch: str, sha: str) -> Json:

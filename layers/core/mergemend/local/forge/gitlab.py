@@ -53,8 +53,9 @@ class GitLabServer(State):
         self.url = self.server.url
 
     def _route(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        """By the path as it was sent: a project's or a branch's slashes are encoded, and separate nothing."""
-        return self.router(environ | {"PATH_INFO": environ["RAW_URI"].partition("?")[0]}, start_response)
+        """Route by the path as it was sent: a project's or a branch's slashes are encoded, and separate nothing."""
+        path, _, _query = environ["RAW_URI"].partition("?")
+        return self.router(environ | {"PATH_INFO": path}, start_response)
 
     def delivery(self, project: Project, issue: Issue, comment: Comment, secret: str) -> tuple[bytes, dict[str, str]]:
         headers = {"Content-Type": "application/json", "X-Gitlab-Event": "Note Hook", "X-Gitlab-Token": secret}
@@ -72,8 +73,10 @@ class GitLabServer(State):
     def _git(self, request: Request, name: str, path: str) -> Response:
         if not request.authorization:
             return hosting.challenge()
-        token, project = self.token_of(request), self._project(name)
-        is_member, editable = self.may(token, project, "contents", "write"), self.editable_branches(token, project)
+        token = self.token_of(request)
+        project = self._project(name)
+        is_member = self.may(token, project, "contents", "write")
+        editable = self.editable_branches(token, project)
         if hosting.is_a_push(request, path) and not (is_member or editable):
             return Response("You are not allowed to push code to this project.", 403)
 
@@ -110,26 +113,27 @@ class GitLabServer(State):
 
     def _merge_requests(self, request: Request, project: Project) -> Response:
         project.sync()
-        wanted = "open", request.args["source_branch"]
-        found = [pull for pull in project.pulls if (pull.state, pull.head_branch) == wanted]
+        branch = request.args["source_branch"]
+        found = [pull for pull in project.pulls if pull.state == "open" and pull.head_branch == branch]
         return paged(request, found, partial(shapes.topic, self.url, project))
 
     def _open(self, request: Request, project: Project) -> Response:
         branch = request.get_json()["source_branch"]
-        if any(
-            pull.state == "open" and pull.source is project and pull.head_branch == branch for pull in project.pulls
-        ):
+        if project.pulls_from(branch):
             fail(409, "Another open merge request already exists for this source branch")
         pull = project.open_pull(self.token_of(request).user, "", branch)
         return reply(self._update(request, project, pull.number), 201)
 
     def _update(self, request: Request, project: Project, number: int) -> Any:
-        pull, asked = topic_of(project, "merge_requests", number), request.get_json()
+        pull = topic_of(project, "merge_requests", number)
         assert isinstance(pull, Pull)
-        pull.title, pull.body, pull.draft = asked["title"], asked["description"], asked["title"].startswith("Draft:")
+        asked = request.get_json()
+        pull.title = asked["title"]
+        pull.body = asked["description"]
+        pull.draft = pull.title.startswith("Draft:")
         return shapes.topic(self.url, project, pull)
 
     def _commits(self, request: Request, project: Project, number: int) -> Response:
         pull = topic_of(project, "merge_requests", number)
         assert isinstance(pull, Pull)
-        return paged(request, project.commits(pull), lambda words: {"id": words[0], "parent_ids": words[2:]})
+        return paged(request, project.commits(pull), lambda commit: {"id": commit.oid, "parent_ids": commit.parents})

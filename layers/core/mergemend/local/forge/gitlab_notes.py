@@ -13,7 +13,9 @@ _TOPIC = "/<any(merge_requests,issues):kind>/<int:number>"
 
 def topic_of(project: Project, kind: str, number: int) -> Issue:
     found = project.issues.get(number)
-    return found if found and isinstance(found, Pull) == (kind == "merge_requests") else fail(404, "404 Not found")
+    if not found or isinstance(found, Pull) != (kind == "merge_requests"):
+        fail(404, "404 Not found")
+    return found
 
 
 class Notes:
@@ -33,9 +35,12 @@ class Notes:
         self.routes = {route.replace(" ", f" {_TOPIC}"): self._on_a_topic(view) for route, view in views.items()}
 
     def _on_a_topic(self, view: View) -> View:
-        return lambda request, project, kind, number, **rest: view(
-            request, project, topic_of(project, kind, number), **rest
-        )
+        """The view, given the merge request or the issue in place of its kind and its number."""
+
+        def with_topic(request: Request, project: Project, kind: str, number: int, **rest: Any) -> Any:
+            return view(request, project, topic_of(project, kind, number), **rest)
+
+        return with_topic
 
     def _discussions(self, request: Request, _project: Project, topic: Issue) -> Response:
         threads: dict[int, list[Comment]] = {}
@@ -76,9 +81,8 @@ class Notes:
 
     def _unapprove(self, request: Request, _project: Project, pull: Pull) -> Response:
         user = self.state.token_of(request).user
-        pull.reviews.remove(
-            next((each for each in pull.reviews if each.author == user), None) or fail(404, "404 Not Found")
-        )
+        own = next((each for each in pull.reviews if each.author == user), None) or fail(404, "404 Not Found")
+        pull.reviews.remove(own)
         return reply({}, 201)
 
     def graphql(self, request: Request) -> Any:

@@ -33,7 +33,7 @@ def topic(url: str, owner: Project, issue: Issue) -> Json:
     if not isinstance(issue, Pull):
         return shared
     head = owner.head(issue)
-    return shared | {
+    shaped = shared | {
         "sha": head,
         "source_branch": issue.head_branch,
         "target_branch": issue.base_branch,
@@ -43,13 +43,14 @@ def topic(url: str, owner: Project, issue: Issue) -> Json:
         "merge_when_pipeline_succeeds": issue.auto_merge,
         "changes_count": str(len(owner.changes(issue, head))),
         "diff_refs": {"base_sha": issue.stale_base, "start_sha": issue.stale_base, "head_sha": head},
-        **({} if issue.source is owner else {"allow_collaboration": issue.maintainer_can_modify}),
     }
+    if issue.source is not owner:
+        shaped["allow_collaboration"] = issue.maintainer_can_modify
+    return shaped
 
 
 def note(comment: Comment) -> Json:
-    position = {"new_path": comment.path, "old_path": comment.path, "new_line": comment.line}
-    return {
+    shaped: Json = {
         "id": comment.id,
         "body": comment.body,
         "author": user(comment.author),
@@ -57,19 +58,19 @@ def note(comment: Comment) -> Json:
         "updated_at": (comment.updated or comment.created).isoformat(),
         "system": comment.system,
         "internal": comment.hidden,
-        **({"position": position, "resolved": comment.resolved} if comment.path else {}),
     }
+    if comment.path:
+        shaped["position"] = {"new_path": comment.path, "old_path": comment.path, "new_line": comment.line}
+        shaped["resolved"] = comment.resolved
+    return shaped
 
 
 def note_event(owner: Project, issue: Issue, comment: Comment) -> Json:
+    kind = "merge_request" if isinstance(issue, Pull) else "issue"
     return {
         "object_kind": "note",
         "user": user(comment.author),
         "project": project(owner),
         "object_attributes": {"id": comment.id, "note": comment.body, "action": "create", "system": False},
-        "merge_request" if isinstance(issue, Pull) else "issue": {
-            "iid": issue.number,
-            "title": issue.title,
-            "description": issue.body,
-        },
+        kind: {"iid": issue.number, "title": issue.title, "description": issue.body},
     }

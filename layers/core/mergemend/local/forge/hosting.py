@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from email.parser import BytesHeaderParser
+from typing import IO
 
 from dulwich.protocol import Protocol, pkt_line
 from werkzeug import Request, Response
@@ -15,6 +16,9 @@ from mergemend.git import process
 from mergemend.local.forge.state import Project
 
 ZERO = "0" * 40
+_DATA_BAND = b"\x01"
+_MESSAGE_BAND = b"\x02"
+_FLUSH = b"0000"
 _SERVER = ("uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant", "http.receivepack")
 
 
@@ -39,20 +43,22 @@ def is_a_push(request: Request, path: str) -> bool:
 
 def serve(project: Project, request: Request, path: str, judge: Judge) -> Response:
     body = request.get_data()
-    body = gzip.decompress(body) if request.content_encoding == "gzip" else body
+    if request.content_encoding == "gzip":
+        body = gzip.decompress(body)
     if path != "git-receive-pack":
         if path == "info/refs":
             project.sync()
         return _backend(project, request, path, body)
     stream = io.BytesIO(body)
     commands = Protocol(stream.read, stream.write).read_pkt_seq()
-    updates = [Update(*line.partition(b"\0")[0].decode().split()) for line in commands]
+    updates = [_update(line) for line in commands]
     with project.lock:
         if pack := stream.read():
             # The judge has to see the new objects. Those that are refused stay behind, and no ref reaches them.
             project.git.run("index-pack", "--stdin", "--fix-thin", stdin=pack, ok=(0, 128))
-        if refusal := next(filter(None, map(judge, updates)), None):
-            return _refuse(updates, *refusal)
+        for update in updates:
+            if refusal := judge(update):
+                return _refuse(updates, *refusal)
         before = project.refs()
         reply = _backend(project, request, path, body)
         reply.make_sequence()
@@ -61,10 +67,22 @@ def serve(project: Project, request: Request, path: str, judge: Judge) -> Respon
         return reply
 
 
+def _update(line: bytes) -> Update:
+    command, _, _capabilities = line.partition(b"\0")
+    old, new, ref = command.decode().split()
+    return Update(old, new, ref)
+
+
 def _refuse(updates: list[Update], status: str, printed: str) -> Response:
-    report = [pkt_line(b"unpack ok\n"), *(pkt_line(f"ng {each.ref} {status}\n".encode()) for each in updates), b"0000"]
-    bands = [*([pkt_line(b"\x02" + printed.encode() + b"\n")] if printed else []), pkt_line(b"\x01" + b"".join(report))]
-    return Response(b"".join([*bands, b"0000"]), content_type="application/x-git-receive-pack-result")
+    """The reply that refuses a whole push, with what the server prints before the report on each ref."""
+    report = pkt_line(b"unpack ok\n")
+    for update in updates:
+        report += pkt_line(f"ng {update.ref} {status}\n".encode())
+    body = b""
+    if printed:
+        body += pkt_line(_MESSAGE_BAND + printed.encode() + b"\n")
+    body += pkt_line(_DATA_BAND + report + _FLUSH)
+    return Response(body + _FLUSH, content_type="application/x-git-receive-pack-result")
 
 
 def _backend(project: Project, request: Request, path: str, body: bytes) -> Response:
@@ -87,7 +105,7 @@ def _backend(project: Project, request: Request, path: str, body: bytes) -> Resp
         )
     output = git.stdout
     assert output
-    headers = dict(BytesHeaderParser().parsebytes(b"".join(iter(lambda: output.readline() or b"\r\n", b"\r\n"))))
+    headers = _read_headers(output)
 
     def rest() -> Iterator[bytes]:
         with git:
@@ -96,3 +114,13 @@ def _backend(project: Project, request: Request, path: str, body: bytes) -> Resp
                 yield chunk
 
     return Response(rest(), headers.pop("Status", 200), headers)
+
+
+def _read_headers(output: IO[bytes]) -> dict[str, str]:
+    """The headers of a CGI program's reply. The body is left to be read."""
+    text = b""
+    for line in output:
+        if line == b"\r\n":
+            break
+        text += line
+    return dict(BytesHeaderParser().parsebytes(text))

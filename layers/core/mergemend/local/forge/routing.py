@@ -21,7 +21,9 @@ def fail(status: int, message: str) -> NoReturn:
 
 
 def paged(request: Request, items: Sequence[Any], shape: Callable[[Any], Any]) -> Response:
-    size, page = min(request.args.get("per_page", 30, int), 100), request.args.get("page", 1, int)
+    """The page of the items that a request asks for, with a Link header if there is another."""
+    size = min(request.args.get("per_page", 30, int), 100)
+    page = request.args.get("page", 1, int)
     headers = {}
     if page * size < len(items):
         others = "".join(f"&{key}={value}" for key, value in request.args.items() if key != "page")
@@ -47,4 +49,5 @@ class Router:
             answer = view(Request(environ), **values)
         except HTTPException as error:
             answer = error.response or reply({"message": error.name}, error.code or 500)
-        return (answer if isinstance(answer, Response) else reply(answer))(environ, start_response)
+        response = answer if isinstance(answer, Response) else reply(answer)
+        return response(environ, start_response)

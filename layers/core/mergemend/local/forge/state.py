@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import urllib3
 from dulwich.refs import DiskRefsContainer
@@ -19,6 +19,7 @@ from mergemend.git.repository import Repository, initialise
 from mergemend.local.forge.routing import fail
 
 _ids = count(1_000)
+_HUNK_HEADER = re.compile(r"@@ \S+ \+(?P<start>\d+)(?:,(?P<length>\d+))?")
 
 
 def _now() -> datetime:
@@ -27,7 +28,7 @@ def _now() -> datetime:
 
 @lru_cache(maxsize=64)
 def _diff(repository: Repository, *arguments: str) -> list[str]:
-    """A forge works this out once for two commits, and not for every request."""
+    """The lines of a `git diff`. A forge works this out once for two commits, and not for every request."""
     return repository.run("diff", *arguments, ok=(0, 128)).decode(errors="replace").splitlines()
 
 
@@ -113,6 +114,12 @@ class Pull(Issue):
     reviews: list[Review] = field(default_factory=list)
 
 
+class ListedCommit(NamedTuple):
+    oid: str
+    tree: str
+    parents: list[str]
+
+
 @dataclass
 class Project:
     name: str
@@ -150,8 +157,9 @@ class Project:
             for pull in self.pulls:
                 if pull.state != "open" or not pull.source:
                     continue
-                name, branch = self.pull_ref.format(pull.number), f"refs/heads/{pull.head_branch}"
-                tip = (refs if pull.source is self else pull.source.refs()).get(branch)
+                name = self.pull_ref.format(pull.number)
+                source_refs = refs if pull.source is self else pull.source.refs()
+                tip = source_refs.get(f"refs/heads/{pull.head_branch}")
                 if not tip:
                     pull.state = "closed"
                 elif tip != refs.get(name):
@@ -168,28 +176,41 @@ class Project:
     def head(self, pull: Pull) -> str:
         return self.sync()[self.pull_ref.format(pull.number)]
 
-    def commits(self, pull: Pull) -> list[list[str]]:
-        """The id, the tree and the parents of each."""
-        logged = self.git.run(
-            "log", "--reverse", "--format=%H %T %P", f"refs/heads/{pull.base_branch}..{self.head(pull)}"
-        )
-        return [line.split() for line in logged.decode().splitlines()]
+    def commits(self, pull: Pull) -> list[ListedCommit]:
+        """The pull request's commits, oldest first."""
+        span = f"refs/heads/{pull.base_branch}..{self.head(pull)}"
+        found = []
+        for line in self.git.run("log", "--reverse", "--format=%H %T %P", span).decode().splitlines():
+            oid, tree, *parents = line.split()
+            found.append(ListedCommit(oid, tree, parents))
+        return found
+
+    def pulls_from(self, branch: str) -> list[Pull]:
+        """The open pull requests whose head is this branch of this repository."""
+        return [
+            pull for pull in self.pulls if pull.state == "open" and pull.source is self and pull.head_branch == branch
+        ]
 
     def changes(self, pull: Pull, head: str, *options: str) -> list[str]:
         """The lines of a `git diff` of the pull request. By default there is one for each file."""
-        return _diff(self.git, f"{self.tip(pull.base_branch)}...{head}", *options or ["--numstat"])
+        options = options or ("--numstat",)
+        return _diff(self.git, f"{self.tip(pull.base_branch)}...{head}", *options)
 
     def is_in_diff(self, pull: Pull, head: str, path: str, line: int, old_line: int | None = None) -> bool:
-        """With an `old_line` of 0 it has to be an added line, as GitLab has it."""
-        heads = (
-            re.match(r"@@ \S+ \+(\d+)(?:,(\d+))?", each)
-            for each in self.changes(pull, head, "-U0" if old_line == 0 else "-U3", "--", path)
-        )
-        return any(0 <= line - int(found[1]) < int(found[2] or 1) for found in heads if found)
+        """Whether the diff shows a line of the head. With an `old_line` of 0 it has to be added, as GitLab has it."""
+        context = "-U0" if old_line == 0 else "-U3"
+        for text in self.changes(pull, head, context, "--", path):
+            if hunk := _HUNK_HEADER.match(text):
+                start = int(hunk["start"])
+                length = int(hunk["length"] or 1)
+                if start <= line < start + length:
+                    return True
+        return False
 
     def open_pull(self, author: User, title: str, head_branch: str, source: "Project | None" = None) -> Pull:
         with self.lock:
-            number, base = len(self.issues) + 1, self.default_branch
+            number = len(self.issues) + 1
+            base = self.default_branch
             pull = Pull(number, author, title, source=source or self, head_branch=head_branch, base_branch=base)
             pull.stale_base = self.tip(base) or ""
             self.issues[number] = pull
@@ -204,6 +225,8 @@ class Project:
 
 
 class State(ABC):
+    """One forge's users, tokens, Apps and repositories. Each platform's server adds its HTTP interface."""
+
     PULL_REF: str
 
     def __init__(self) -> None:
@@ -243,22 +266,30 @@ class State(ABC):
         return urllib3.request("POST", url, body=body, headers=headers, retries=False, timeout=60).json()
 
     def token_of(self, request: Request) -> Token:
+        """The token that a request carries, as a bearer or as a password. An unknown one is answered with 401."""
         given = request.authorization
-        return self.tokens.get((given.token or given.password or "") if given else "") or fail(401, "Bad credentials")
+        value = (given.token or given.password) if given else None
+        return self.tokens.get(value or "") or fail(401, "Bad credentials")
 
     def editable_branches(self, token: Token, fork: Project) -> set[str]:
         """The branches of a personal fork that their author has opened to the maintainers of another repository."""
-        return {
-            f"refs/heads/{pull.head_branch}"
-            for project in list(self.projects.values())
-            for pull in project.pulls
-            if pull.source is fork and project is not fork and pull.state == "open" and pull.maintainer_can_modify
-            if fork.owner.type == "User" and self.may(token, project, "contents", "write")
-        }
+        if fork.owner.type != "User":
+            return set()
+        branches = set()
+        for project in list(self.projects.values()):
+            if project is fork or not self.may(token, project, "contents", "write"):
+                continue
+            for pull in project.pulls:
+                if pull.source is fork and pull.state == "open" and pull.maintainer_can_modify:
+                    branches.add(f"refs/heads/{pull.head_branch}")
+        return branches
 
     def may(self, token: Token, project: Project, permission: str, level: str) -> bool:
         if token.permissions is not None:
             has = token.permissions.get(permission) if token.repository == project.name else "read"
             return has in ("write", level)
-        writes = project.members.get(token.user.login) in ("admin", "maintain", "write")
-        return level == "read" or ("repo" in token.scopes and (writes or permission in ("issues", "pull_requests")))
+        if level == "read":
+            return True
+        is_writer = project.members.get(token.user.login) in ("admin", "maintain", "write")
+        is_open_to_all = permission in ("issues", "pull_requests")
+        return "repo" in token.scopes and (is_writer or is_open_to_all)
