@@ -1,10 +1,11 @@
 """What a commit's `.gitattributes` files say about some paths."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from mergemend.git import trees
+from mergemend.git import disk, trees
 from mergemend.git.repository import Repository
+from mergemend.git.trees import Entry
 from mergemend.text.lines import readable
 
 _ASKED = ("merge", "linguist-generated")
@@ -12,26 +13,47 @@ _WORTH_ASKING = (*_ASKED, "binary")
 
 
 def attributes(repository: Repository, tree: str, paths: Iterable[bytes]) -> dict[tuple[bytes, str], str]:
-    """The value of `merge` and `linguist-generated`, by path and attribute."""
+    """The value of `merge` and `linguist-generated`, by path and attribute. It is empty if no file can set them."""
     paths = list(paths)
-    folders = {b"/".join([*path.split(b"/")[:depth], b""]) for path in paths for depth in range(path.count(b"/") + 1)}
-    found = ((name, trees.leaf(repository, tree, name)) for name in sorted(f + b".gitattributes" for f in folders))
-    files = {name: entry for name, entry in found if entry and entry.is_file}
+    files = _attribute_files(repository, tree, paths)
     # Only the top file can define a macro, and it is always among these.
     if not any(word.encode() in repository.read(entry.oid) for entry in files.values() for word in _WORTH_ASKING):
         return {}
+    # Git 2.39 reads attributes from an index, and not from a tree.
     index = repository.path / "attributes-index"
     index.unlink(missing_ok=True)
     environment = {"GIT_INDEX_FILE": str(index)}
     records = b"".join(b"100644 %s\t%s\0" % (entry.oid.encode(), name) for name, entry in files.items())
     repository.run("update-index", "-z", "--index-info", stdin=records, environment=environment)
-    fields = repository.run(
+    output = repository.run(
         "check-attr", "--cached", "-z", "--stdin", *_ASKED, stdin=b"\0".join(paths), environment=environment
-    ).split(b"\0")
-    return {(fields[n], fields[n + 1].decode()): readable(fields[n + 2]) for n in range(0, len(fields) - 1, 3)}
+    )
+    answers = re.findall(rb"([^\0]*)\0([^\0]*)\0([^\0]*)\0", output)
+    return {(path, attribute.decode()): readable(value) for path, attribute, value in answers}
+
+
+def forbids_merging(found: Mapping[tuple[bytes, str], str], path: bytes) -> bool:
+    """Whether the attributes that were found mark the path `-merge`, `merge=binary` or `binary`."""
+    return found.get((path, "merge")) in ("unset", "binary")
+
+
+def _attribute_files(repository: Repository, tree: str, paths: list[bytes]) -> dict[bytes, Entry]:
+    """The `.gitattributes` files at the top of the tree and in the folders that lead to the paths."""
+    names = set()
+    for path in paths:
+        names.add(b".gitattributes")
+        names.update(folder + b"/.gitattributes" for folder in disk.parents(path))
+    files = {}
+    for name in sorted(names):
+        entry = trees.leaf(repository, tree, name)
+        if entry and entry.is_file:
+            files[name] = entry
+    return files
 
 
 def exact_pattern(path: bytes) -> bytes:
     """A pattern of an attributes file that fits this path and no other."""
-    literal = re.sub(rb"[\\*?\[]", rb"\\\g<0>", path)
-    return b'"/' + b"".join(b"\\%03o" % byte for byte in literal) + b'"'
+    without_wildcards = re.sub(rb"[\\*?\[]", rb"\\\g<0>", path)
+    # In quotes and in octal, no byte can end the pattern or the line.
+    in_octal = b"".join(b"\\%03o" % byte for byte in without_wildcards)
+    return b'"/' + in_octal + b'"'

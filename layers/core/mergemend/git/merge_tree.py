@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from mergemend import limits
-from mergemend.git.attributes import attributes, exact_pattern
+from mergemend.git.attributes import attributes, exact_pattern, forbids_merging
 from mergemend.git.process import GitError
 from mergemend.git.repository import Repository
 from mergemend.git.trees import Entry
@@ -72,9 +72,7 @@ def automatic_merge(repository: Repository, head: str, base: str) -> Automatic:
     """Git's merge, in which a file that the base marks `-merge` or `binary` conflicts if both sides changed it."""
     automatic = merge_tree(repository, head, base)
     found = attributes(repository, repository.commit(base).tree, automatic.merged_paths)
-    unmergeable = frozenset(
-        path for path in automatic.merged_paths if found.get((path, "merge")) in ("unset", "binary")
-    )
+    unmergeable = frozenset(path for path in automatic.merged_paths if forbids_merging(found, path))
     if not unmergeable:
         return automatic
     file = repository.path / "unmergeable"
