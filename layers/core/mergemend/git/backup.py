@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from mergemend.git import disk
 
 
 class Backup:
+    """What was at some paths under `root`, with copies of the files kept in `store`."""
+
     def __init__(self, root: Path, store: Path) -> None:
         self._root = root
         self._store = store
@@ -26,9 +29,10 @@ class Backup:
             self._before[path] = found
 
     def is_untouched(self, path: bytes) -> bool:
-        before, now = self._before[path], disk.status(self._root, path)
+        before = self._before[path]
+        now = disk.status(self._root, path)
         if not before or not now:
-            return before is now
+            return before is None and now is None
         if disk.is_folder(before):
             return disk.is_folder(now)
         return _version(before) == _version(now)
@@ -41,6 +45,7 @@ class Backup:
         """Put everything back, and return the paths at which that failed."""
         touched = self.touched()
         failed: set[bytes] = set()
+        # A folder is emptied before it is removed, and made before it is filled.
         for step, paths in ((self._remove, touched[::-1]), (self._put_back, touched)):
             for path in paths:
                 try:
@@ -51,19 +56,22 @@ class Backup:
         return sorted(failed)
 
     def _remove(self, path: bytes) -> None:
-        found, file = disk.status(self._root, path), self._root / os.fsdecode(path)
+        found = disk.status(self._root, path)
+        file = self._root / os.fsdecode(path)
         if disk.is_folder(found):
             file.rmdir()
         elif found:
             file.unlink()
 
     def _put_back(self, path: bytes) -> None:
-        before, file = self._before[path], self._root / os.fsdecode(path)
+        before = self._before[path]
+        file = self._root / os.fsdecode(path)
         if before and disk.is_folder(before):
-            file.mkdir(before.st_mode & 0o7777)
+            file.mkdir(stat.S_IMODE(before.st_mode))
         elif before:
             shutil.move(self._store / os.fsdecode(path), file)
 
 
 def _version(found: os.stat_result) -> tuple[int, ...]:
+    """The parts of a file's status that change when it is written or replaced."""
     return found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns

@@ -24,7 +24,11 @@ MERGE_FILES = (b"MERGE_MSG", b"MERGE_MODE", b"MERGE_HEAD")
 
 class Checkout:
     def __init__(self, directory: Path, environment: Mapping[str, str] | None = None) -> None:
-        """With no environment it is the user's, so that their line-ending and LFS settings shape the work tree."""
+        """Open the repository that holds the directory.
+
+        Git runs in the user's environment unless one is given, so that their line-ending and LFS settings shape the
+        work tree.
+        """
         self.directory = directory
         self.environment = {**(os.environ if environment is None else environment), "LC_ALL": "C"}
         self.environment["GIT_OPTIONAL_LOCKS"] = "0"
@@ -38,19 +42,20 @@ class Checkout:
         except GitError as error:
             detail = "" if "not a git repository" in str(error) else f" that git will open: {error}"
             raise Stop(Outcome.USAGE, f"{code(str(directory.resolve()))} is not a git repository{detail}.") from None
-        object_format, inside, git_dir, objects, shallow, *up = os.fsdecode(facts).split("\n")
+        # `--show-cdup` prints the way up to the top of the work tree, and no line at all if there is none.
+        object_format, inside, git_dir, objects, shallow_file, *way_up = os.fsdecode(facts).split("\n")
         self.has_work_tree = inside == "true"
         self.git_dir = Path(git_dir)
-        self.directory = (directory / up[0]).resolve() if self.has_work_tree else directory
-        self.lender = Lender(
-            Path(objects), object_format, Path(shallow).read_bytes() if Path(shallow).exists() else b""
-        )
+        if self.has_work_tree:
+            self.directory = (directory / way_up[0]).resolve()
+        shallow = Path(shallow_file).read_bytes() if Path(shallow_file).exists() else b""
+        self.lender = Lender(Path(objects), object_format, shallow)
 
     def run(self, *arguments: Argument, stdin: bytes | IO[bytes] = b"", ok: Sequence[int] = (0,)) -> bytes:
         return process.run(arguments, self.directory, self.environment, stdin=stdin, ok=ok)
 
     def fields(self, *arguments: Argument) -> list[bytes]:
-        """The output of a command that was given `-z`."""
+        """The output of a command that was given `-z`, split into its fields."""
         return self.run(*arguments).split(b"\0")[:-1]
 
     def index_file(self) -> Path:
@@ -67,6 +72,7 @@ class Checkout:
         return self.directory / os.fsdecode(path)
 
     def find(self, revision: str) -> str | None:
+        """The id of the commit that a revision names, or None if it names none."""
         # Peeled in a second step: a suffix would become part of the pattern in `:/message`.
         for suffix in ("", "^{commit}"):
             found = self.run("rev-parse", "-q", "--verify", "--end-of-options", revision + suffix, ok=(0, 1, 128))
@@ -76,42 +82,52 @@ class Checkout:
         return revision
 
     def commit(self, revision: str) -> str:
+        """The id of the commit that a revision names. Raises Stop if it names none."""
         if found := self.find(revision):
             return found
         raise Stop(Outcome.USAGE, f"{code(revision)} is an unknown revision: it names no commit in this repository.")
 
     def branch(self) -> str | None:
+        """The branch that is checked out, or None if HEAD is detached."""
         return os.fsdecode(self.run("symbolic-ref", "-q", "--short", "HEAD", ok=(0, 1))).strip() or None
 
     def identity(self) -> Identity:
         """The user, or mergemend if git does not know who that is."""
-        found = re.match(r"(.+) <(.*)>", os.fsdecode(self.run("var", "GIT_AUTHOR_IDENT", ok=(0, 128))))
-        return Identity(found[1], found[2]) if found else Identity()
+        author = os.fsdecode(self.run("var", "GIT_AUTHOR_IDENT", ok=(0, 128)))
+        found = re.match(r"(?P<name>.+) <(?P<email>.*)>", author)
+        return Identity(found["name"], found["email"]) if found else Identity()
 
     def is_dirty(self) -> bool:
         return bool(self.run("status", "--porcelain", "--untracked-files=no", "--ignore-submodules=all"))
 
     def fill_partial_clone(self, head: str, base: str) -> None:
         """Fetch what a merge needs and a partial clone lacks. A scratch repository cannot reach the user's remote."""
-        if not next((self.lender.objects / "pack").glob("*.promisor"), None):
+        is_partial = any((self.lender.objects / "pack").glob("*.promisor"))
+        if not is_partial:
             return
-        remotes = re.findall(
-            rb"(?m)^remote\.(.*)\.promisor true$", self.run("config", "--get-regexp", "promisor", ok=(0, 1))
+        settings = self.run("config", "--get-regexp", "promisor", ok=(0, 1))
+        remotes = re.findall(rb"(?m)^remote\.(.*)\.promisor true$", settings)
+        if not remotes:
+            return
+        # Git puts `-` before a commit on the boundary, and `?` before an object that is missing.
+        commits = self.run("rev-list", "--boundary", f"{head}...{base}").replace(b"-", b"")
+        if not commits:
+            return
+        objects = self.run(
+            "rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=print", "--stdin", stdin=commits
         )
-        commits = self.run("rev-list", "--boundary", f"{head}...{base}").replace(b"-", b"") if remotes else b""
-        listing = ("rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=print", "--stdin")
-        if commits and (missing := re.findall(rb"(?m)^\?(.*\n)", self.run(*listing, stdin=commits))):
+        if missing := re.findall(rb"(?m)^\?(.*\n)", objects):
             self.run(*BY_OBJECT_ID, remotes[0], stdin=b"".join(missing))
 
     def take(self, repository: Repository, tips: Iterable[str], known: Iterable[str]) -> None:
-        """Copy in the objects that the tips reach."""
+        """Copy in the repository's objects that the tips reach and the known commits do not."""
         with tempfile.TemporaryFile(buffering=0) as pack:
             write_pack(repository, tips, known, pack)
             pack.seek(0)
             self.run("unpack-objects", "-q", stdin=pack)
 
     def copy_objects_to(self, path: Path) -> None:
-        """A new bare repository with no refs, and every object, whether or not a ref reaches it."""
+        """Make a new bare repository with no refs, and with every object, whether or not a ref reaches it."""
         if self.lender.shallow or self.lender.object_format != "sha1":
             raise Stop(Outcome.USAGE, "This needs a SHA-1 repository that is not shallow. Try `git fetch --unshallow`.")
         # A local clone links the object files and does not repack them.
@@ -123,7 +139,7 @@ class Checkout:
         (path / "config").write_text("[core]\nbare = true\n")
 
     def record_merge(self, unmerged: Sequence[Stage], base: str, message: str) -> None:
-        """For a work tree that already holds the merged files."""
+        """Tell git that a merge has stopped here. The work tree must already hold the merged files."""
         self.set_unmerged(unmerged)
         for name, text in zip(MERGE_FILES, (message, "no-ff", base + "\n"), strict=True):
             (self.git_dir / name.decode()).write_text(text, encoding="utf-8")
@@ -140,7 +156,8 @@ class Checkout:
         """The index entries of those paths that have any. A path that is not unmerged has one, of number 0."""
         found: dict[bytes, list[Stage]] = {}
         for record in self.fields("ls-files", "-sz"):
-            if (path := record.partition(b"\t")[2]) in paths:
+            _, _, path = record.partition(b"\t")
+            if path in paths:
                 found.setdefault(path, []).append(parse_stage(record))
         return found
 
@@ -154,12 +171,16 @@ class Checkout:
         return self.run("cat-file", "blob", self.run("hash-object", "-w", "--", path).strip())
 
     def set_index(self, entries: Changes, stages: Sequence[Stage] = ()) -> None:
-        nothing = b"0" * (64 if self.lender.object_format == "sha256" else 40)
-        records = [b"0 %s\t%s\0" % (nothing, path) for path in entries]
-        for stage in [*(Stage(path, 0, entry) for path, entry in entries.items() if entry), *stages]:
+        """Replace all that the index has at each entry's path, and then add the stages. None leaves a path out."""
+        no_object = b"0" * (64 if self.lender.object_format == "sha256" else 40)
+        # A record of mode 0 removes every stage of its path.
+        records = [b"0 %s\t%s\0" % (no_object, path) for path in entries]
+        merged = [Stage(path, 0, entry) for path, entry in entries.items() if entry]
+        for stage in [*merged, *stages]:
             records.append(b"%o %s %d\t%s\0" % (stage.entry.mode, stage.entry.oid.encode(), stage.number, stage.path))
         # With `core.ignoreStat`, git would mark each new entry as assume-unchanged.
         self.run("-c", "core.ignoreStat=false", "update-index", "-z", "--index-info", stdin=b"".join(records))
 
     def set_unmerged(self, stages: Sequence[Stage]) -> None:
+        """Make the stages all that the index has at their paths."""
         self.set_index(dict.fromkeys(stage.path for stage in stages), stages)

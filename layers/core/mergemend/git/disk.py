@@ -37,13 +37,15 @@ def holds_a_file(root: Path, path: bytes) -> bool:
 
 def fingerprint(root: Path, path: bytes) -> tuple[int, bytes] | None:
     """A value that changes with a file's content, type or permissions, and not with its dates."""
-    found, file = status(root, path), root / os.fsdecode(path)
+    found = status(root, path)
+    file = root / os.fsdecode(path)
     if not found or is_folder(found):
         return None
     if stat.S_ISREG(found.st_mode):
         with file.open("rb") as stream:
             return found.st_mode, hashlib.file_digest(stream, "sha256").digest()
-    return found.st_mode, os.fsencode(file.readlink()) if file.is_symlink() else b""
+    target = os.fsencode(file.readlink()) if file.is_symlink() else b""
+    return found.st_mode, target
 
 
 def in_the_way(root: Path, changes: Changes, replaceable: Set[bytes]) -> list[bytes]:
@@ -72,7 +74,10 @@ def _files_under(root: Path, folder: bytes) -> Iterator[bytes]:
 
 
 def _without_other_spellings(root: Path, paths: Iterable[bytes], known: Set[bytes]) -> Iterator[bytes]:
-    """Where the file system ignores letter case, a file that is renamed to `readme` is not in the way as `README`."""
+    """The paths, less those that are a known file under another spelling.
+
+    Where the file system ignores letter case, a file that is renamed to `readme` is not in the way as `README`.
+    """
     spellings = {os.fsdecode(path).casefold(): path for path in known}
     for path in paths:
         other = spellings.get(os.fsdecode(path).casefold())

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from mergemend.git.process import GitError
 from mergemend.git.repository import Repository
 
+# The arguments of a fetch of the objects whose ids are on standard input. The remote's name goes after them.
 BY_OBJECT_ID = (
     *("-c", "fetch.negotiationAlgorithm=noop", "fetch", "-q", "--no-tags", "--no-write-fetch-head"),
     # Without a filter, git would look for each object before it asks, and fetch them one by one to do so.
@@ -21,7 +22,7 @@ BY_OBJECT_ID = (
 
 @dataclass(frozen=True)
 class Remote:
-    """With no user name, git uses the user's own settings and credential helpers."""
+    """A repository on a server. With no user name, git uses the user's own settings and credential helpers."""
 
     url: str
     username: str = ""
@@ -49,7 +50,10 @@ def connect(repository: Repository, remote: Remote) -> None:
 
 
 def fetch_commits(repository: Repository, *refs: str) -> list[str]:
-    """The tip of each ref. They get private names: a fork's branch may be called `main` too."""
+    """Fetch the refs' commits without their trees, and return the tip of each.
+
+    The refs get private names here: a fork's branch may be called `main` too.
+    """
     names = [f"refs/fetched/{n}" for n in range(len(refs))]
     specs = [f"+{ref}:{name}" for ref, name in zip(refs, names, strict=True)]
     repository.run("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--filter=tree:0", "origin", *specs)
@@ -57,9 +61,10 @@ def fetch_commits(repository: Repository, *refs: str) -> list[str]:
 
 
 def fetch_snapshots(repository: Repository, head: str, base: str) -> None:
+    """Fetch the whole tree of each commit since the two sides parted, or of the one commit if they are the same."""
     walked = ("--boundary", f"{head}...{base}") if head != base else ("-1", head)
-    commits = repository.words("rev-list", "--no-commit-header", "--format=%T", *walked)
-    wanted = "".join(f"{tree}\n" for tree in dict.fromkeys(commits)).encode()
+    trees = repository.words("rev-list", "--no-commit-header", "--format=%T", *walked)
+    wanted = "".join(f"{tree}\n" for tree in dict.fromkeys(trees)).encode()
     repository.run(*BY_OBJECT_ID, "origin", stdin=wanted, environment={"GIT_NO_LAZY_FETCH": "1"})
 
 
@@ -76,7 +81,7 @@ def default_branch(repository: Repository) -> str:
 
 
 def fetch_file(repository: Repository, branch: str, path: str) -> bytes | None:
-    """For a forge whose API gives no files. Git fetches the tree and the blob as it needs them."""
+    """A file of a branch, for a forge whose API gives none. Git fetches the tree and the blob as it needs them."""
     repository.run("fetch", "-q", "--no-tags", "--depth=1", "--filter=blob:none", "origin", f"refs/heads/{branch}")
     listed = repository.words("ls-tree", "--object-only", "FETCH_HEAD", "--", path)
     return repository.run("cat-file", "blob", listed[0]) if listed else None

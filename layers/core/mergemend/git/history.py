@@ -11,11 +11,17 @@ from mergemend.git.repository import Repository
 from mergemend.text.lines import readable
 
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+# A commit's short id and its message, set off by bytes that no message holds, and the pattern that reads them back.
 _DESCRIBED = "--format=%x00%x01%h%x00%B%x00"
+_DESCRIPTION = re.compile(rb"\0\x01(\w+)\0([^\0]*)\0")
+# A line of `--raw` output is `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`. A regular file's mode starts with 100.
+_NEW_FILE_ID = re.compile(rb"(?m)^:\d+ 100\d+ \w+ (\w+) ")
 
 
 @dataclass(frozen=True)
 class Logged:
+    """A commit's short id and its message."""
+
     short: str
     message: str
 
@@ -26,6 +32,8 @@ class Logged:
 
 @dataclass
 class FileChange:
+    """The lines that went and came in one file. A path is empty on the side that has no such file."""
+
     old_path: bytes = b""
     path: bytes = b""
     removed: list[bytes] = field(default_factory=list)
@@ -34,6 +42,8 @@ class FileChange:
 
 @dataclass(frozen=True)
 class FilePatch:
+    """One file's part of a diff, after its `diff --git` line."""
+
     old_path: bytes
     path: bytes
     text: bytes
@@ -44,12 +54,16 @@ class FilePatch:
 
     @property
     def changed_lines(self) -> int:
-        return len(re.findall(rb"\n[-+]", self.text.partition(b"\n@@")[2]))
+        _header, _, body = self.text.partition(b"\n@@")
+        return len(re.findall(rb"\n[-+]", body))
 
 
 def renames(repository: Repository, old: str, new: str) -> dict[bytes, bytes]:
+    """The new path of each renamed file, by its old one."""
     fields = repository.run("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", old, new).split(b"\0")
-    return dict(zip(fields[1::3], fields[2::3], strict=True))
+    # Each rename is three fields, of which the first is its status.
+    old_paths, new_paths = fields[1::3], fields[2::3]
+    return dict(zip(old_paths, new_paths, strict=True))
 
 
 def log(repository: Repository, tip: str, other: str, paths: Sequence[bytes], most: int) -> list[Logged]:
@@ -71,13 +85,12 @@ def versions(repository: Repository, tip: str, other: str, path: bytes, most: in
     raw = repository.run(
         "log", f"-{most}", "--raw", "--no-abbrev", "--no-renames", "--format=", f"{other}..{tip}", "--", path
     )
-    oids = (oid.decode() for oid in re.findall(rb"(?m)^:\d+ 100\d+ \w+ (\w+) ", raw))
+    oids = (oid.decode() for oid in _NEW_FILE_ID.findall(raw))
     return [repository.read(oid) for oid in oids if repository.size(oid) <= limits.MIB]
 
 
 def _logged(output: bytes) -> list[Logged]:
-    found = re.findall(rb"\0\x01(\w+)\0([^\0]*)\0", output)
-    return [Logged(short.decode(), readable(message).strip()) for short, message in found]
+    return [Logged(short.decode(), readable(message).strip()) for short, message in _DESCRIPTION.findall(output)]
 
 
 def diff(repository: Repository, old: str, new: str, paths: Sequence[bytes] = (), *options: str) -> bytes:
@@ -85,16 +98,22 @@ def diff(repository: Repository, old: str, new: str, paths: Sequence[bytes] = ()
 
 
 def patches(repository: Repository, old: str, new: str, paths: Sequence[bytes] = ()) -> list[FilePatch]:
-    """One for each changed file. A file that is too large to read counts as binary."""
+    """A patch for each changed file. A file that is too large to read counts as binary."""
     common = ("-c", "core.bigFileThreshold=2m", "diff-tree", "-r", "-M", "-l1000", *_PLAIN_DIFF)
-    fields = iter(repository.run(*common, "-z", "--name-status", old, new, "--", *paths).split(b"\0")[:-1])
-    texts = iter(re.split(rb"(?m)^diff --git .*\n", repository.run(*common, "-p", old, new, "--", *paths))[1:])
+    # A patch quotes odd paths, so the paths come from a listing of the same files in the same order.
+    listing = repository.run(*common, "-z", "--name-status", old, new, "--", *paths)
+    patch = repository.run(*common, "-p", old, new, "--", *paths)
+    fields = iter(listing.split(b"\0")[:-1])
+    texts = iter(re.split(rb"(?m)^diff --git .*\n", patch)[1:])
     found = []
     for status in fields:
-        before = next(fields)
-        # Git shows a change of type as a deletion and an addition.
-        text = next(texts) + (next(texts) if status == b"T" else b"")
-        found.append(FilePatch(before, next(fields) if status.startswith(b"R") else before, text))
+        old_path = next(fields)
+        path = next(fields) if status.startswith(b"R") else old_path
+        text = next(texts)
+        if status == b"T":
+            # Git shows a change of type as a deletion and an addition.
+            text += next(texts)
+        found.append(FilePatch(old_path, path, text))
     return found
 
 
@@ -111,7 +130,9 @@ def unshared_paths(
         environment={"GIT_LITERAL_PATHSPECS": "0", "GIT_ICASE_PATHSPECS": "1"},
     ).split(b"\0")
     changes = list(zip(fields[::2], fields[1::2], strict=False))
-    return [path for status, path in changes if status == b"D"], [path for status, path in changes if status == b"A"]
+    only_in_one = [path for status, path in changes if status == b"D"]
+    only_in_other = [path for status, path in changes if status == b"A"]
+    return only_in_one, only_in_other
 
 
 def changed_lines(repository: Repository, old: str, new: str, suffixes: Iterable[str]) -> list[FileChange]:
@@ -124,13 +145,15 @@ def changed_lines(repository: Repository, old: str, new: str, suffixes: Iterable
     changes = []
     for section in re.split(rb"(?m)^diff --git ", output)[1:]:
         header, _, body = section.partition(b"\n@@")
-        if names := re.search(rb"(?m)^--- (.*)\n\+\+\+ (.*)$", header):
-            removed, added = re.findall(rb"\n-(.*)", body), re.findall(rb"\n\+(.*)", body)
-            changes.append(FileChange(_unquote(names[1]), _unquote(names[2]), removed, added))
+        if names := re.search(rb"(?m)^--- (?P<old>.*)\n\+\+\+ (?P<new>.*)$", header):
+            removed = re.findall(rb"\n-(.*)", body)
+            added = re.findall(rb"\n\+(.*)", body)
+            changes.append(FileChange(_unquote(names["old"]), _unquote(names["new"]), removed, added))
     return changes
 
 
 def _unquote(name: bytes) -> bytes:
+    """The path that a patch's header names, or nothing for `/dev/null`. Git quotes an odd one as C does."""
     name = name.removesuffix(b"\t")
     if name.startswith(b'"'):
         return codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
@@ -138,7 +161,7 @@ def _unquote(name: bytes) -> bytes:
 
 
 def grep(repository: Repository, tree: str, needles: Sequence[bytes], *options: str) -> list[tuple[bytes, int, bytes]]:
-    """Path, line number and line of each fixed-string match in the text files of a tree."""
+    """The path, line number and line of each fixed-string match in the text files of a tree."""
     output = repository.run("grep", "-nzIF", *options, "-f", "-", tree, stdin=b"\n".join(needles), ok=(0, 1))
     found = re.findall(rb"%s:([^\0]*)\0(\d+)\0([^\n]*)\n" % tree.encode(), output)
     return [(path, int(number), line) for path, number, line in found]

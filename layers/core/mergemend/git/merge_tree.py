@@ -12,6 +12,8 @@ from mergemend.outcomes import Outcome, Stop
 
 @dataclass(frozen=True)
 class Stage:
+    """An index entry. Number 0 is a merged path. In a conflict, 1 is the ancestor, 2 is HEAD and 3 the other side."""
+
     path: bytes
     number: int
     entry: Entry
@@ -41,6 +43,7 @@ class Automatic:
 
 
 def ancestors_of(repository: Repository, head: str, base: str) -> list[str]:
+    """The merge bases of two commits. Raises Stop if there are none."""
     if found := repository.merge_bases(head, base):
         return found
     hint = " This clone is shallow: run `git fetch --unshallow`." if repository.lend().shallow else ""
@@ -48,19 +51,26 @@ def ancestors_of(repository: Repository, head: str, base: str) -> list[str]:
 
 
 def merge_tree(repository: Repository, head: str, base: str, *settings: str) -> Automatic:
+    """Git's merge of two commits, under git settings that are given as `name=value`."""
     options = [word for setting in settings for word in ("-c", setting)]
     output = repository.run(*options, "merge-tree", "--write-tree", "--messages", "-z", head, base, ok=(0, 1))
     if not output:
         raise GitError(f"git could not merge {head} and {base}")
+    # The output is the tree, the stages, an empty field, and then the messages.
     fields = iter(output.split(b"\0"))
     tree = next(fields).decode()
-    stages = [parse_stage(field) for field in iter(lambda: next(fields, b""), b"")]
+    stages = []
+    while field := next(fields, b""):
+        stages.append(parse_stage(field))
     records = []
     merged_paths: list[bytes] = []
-    # Git 2.39 puts free text after the records of a submodule conflict.
-    while (number := next(fields, b"")).isdigit():
-        paths = tuple(next(fields) for _ in range(int(number)))
-        kind, _message = next(fields).decode(), next(fields)
+    for path_count in fields:
+        # Git 2.39 puts free text after the records of a submodule conflict.
+        if not path_count.isdigit():
+            break
+        paths = tuple(next(fields) for _ in range(int(path_count)))
+        kind = next(fields).decode()
+        _message = next(fields)
         if kind.startswith("CONFLICT"):
             records.append(Record(kind.removeprefix("CONFLICT").strip(" ()"), paths))
         elif kind == "Auto-merging":

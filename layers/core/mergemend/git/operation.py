@@ -8,6 +8,8 @@ from mergemend.git.checkout import Checkout
 
 @dataclass(frozen=True)
 class Operation:
+    """A git command that has stopped, and waits to be continued."""
+
     command: str  # the one that takes `--continue`
     commits: tuple[str, ...]  # what the stopped step merges or picks
     is_merge: bool = False
@@ -16,6 +18,8 @@ class Operation:
 
 @dataclass(frozen=True)
 class Position:
+    """Where a checkout stood at one moment, so that a later write can tell whether it has moved."""
+
     branch: str | None
     head: str | None
     operation: Operation | None
@@ -37,24 +41,36 @@ class Position:
 
 
 def _operation(checkout: Checkout) -> Operation | None:
+    """The command that has stopped in the checkout, read from the files that git leaves in its own folder."""
     folder = checkout.git_dir
-    rebase = next((folder / name for name in ("rebase-merge", "rebase-apply") if (folder / name).is_dir()), None)
-    onto = _read(rebase / "onto" if rebase else folder / "sequencer/head") or None
+    rebase = _rebase_folder(folder)
+    onto_file = rebase / "onto" if rebase else folder / "sequencer/head"
+    onto = _read(onto_file) or None
     if merged := tuple(_read(folder / "MERGE_HEAD").split()):
-        last_step = _read(folder / "rebase-merge/done").rpartition("\n")[2]
+        # `git rebase --rebase-merges` stops on a merge too.
+        last_step = _read(folder / "rebase-merge/done").split("\n")[-1]
         command = "rebase" if last_step.startswith(("merge ", "m ")) else "merge"
         return Operation(command, merged, is_merge=True, onto=onto if rebase else None)
     replayed = checkout.find("REBASE_HEAD") if rebase else None
     # A person can pick or revert a commit of their own while a rebase waits.
-    for command, name in (("cherry-pick", "CHERRY_PICK_HEAD"), ("revert", "REVERT_HEAD")):
-        commit = checkout.find(name)
-        if commit and (command == "revert" or commit != replayed):
-            return Operation(command, (commit,), onto=onto)
+    picked = checkout.find("CHERRY_PICK_HEAD")
+    if picked and picked != replayed:
+        return Operation("cherry-pick", (picked,), onto=onto)
+    if reverted := checkout.find("REVERT_HEAD"):
+        return Operation("revert", (reverted,), onto=onto)
     if not rebase:
         return None
     if (rebase / "applying").exists():
         return Operation("am", ())
     return Operation("rebase", (replayed,) if replayed else (), onto=onto)
+
+
+def _rebase_folder(git_dir: Path) -> Path | None:
+    """Where a rebase, or `git am`, keeps its state while it is in progress."""
+    for name in ("rebase-merge", "rebase-apply"):
+        if (git_dir / name).is_dir():
+            return git_dir / name
+    return None
 
 
 def _read(file: Path) -> str:

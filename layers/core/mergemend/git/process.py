@@ -12,6 +12,7 @@ from mergemend.text.lines import readable
 
 OLDEST = (2, 39)
 TIMEOUT_SECONDS = 600
+_MOST_ERROR_CHARACTERS = 600
 
 # Where git and its libraries are, and how it reaches a server. No credential has one of these names.
 _INHERITED = (
@@ -51,6 +52,7 @@ def start(
     stdout: int | IO[bytes] = subprocess.PIPE,
     stderr: int = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
+    """Start git with no hooks and no upkeep, and return the running process."""
     command = ["git", *_NO_PROGRAMS, *_NO_UPKEEP, *arguments]
     return subprocess.Popen(
         command, cwd=directory, env={**_ALWAYS, **environment}, stdin=stdin, stdout=stdout, stderr=stderr
@@ -67,6 +69,7 @@ def run(
     ok: Sequence[int] = (0,),
     timeout: float = TIMEOUT_SECONDS,
 ) -> bytes:
+    """Run git to its end, and return its output. Raises GitError if it takes too long or its status is not `ok`."""
     source = subprocess.PIPE if isinstance(stdin, bytes) else stdin
     with start(arguments, directory, environment, stdin=source, stdout=stdout or subprocess.PIPE) as process:
         try:
@@ -75,7 +78,8 @@ def run(
             process.kill()
             raise GitTimeout(f"git did not finish within {timeout:.0f} seconds") from None
     if process.returncode not in ok:
-        raise GitError(" ".join(readable(errors).split())[-600:] or f"git exited with status {process.returncode}")
+        said = " ".join(readable(errors).split())
+        raise GitError(said[-_MOST_ERROR_CHARACTERS:] or f"git exited with status {process.returncode}")
     return output or b""
 
 
@@ -86,7 +90,9 @@ def require_git() -> str:
         said = subprocess.run(["git", "--version"], capture_output=True, check=False).stdout
     except FileNotFoundError:
         raise Stop(Outcome.USAGE, f"{need}, and there is no git on the PATH.") from None
-    version = re.search(r"(\d+)\.(\d+)\S*", readable(said))
-    if not version or (int(version[1]), int(version[2])) < OLDEST:
-        raise Stop(Outcome.USAGE, f"{need}, and found {version[0] if version else 'one that gives no version'}.")
+    version = re.search(r"(?P<major>\d+)\.(?P<minor>\d+)\S*", readable(said))
+    if not version:
+        raise Stop(Outcome.USAGE, f"{need}, and found one that gives no version.")
+    if (int(version["major"]), int(version["minor"])) < OLDEST:
+        raise Stop(Outcome.USAGE, f"{need}, and found {version[0]}.")
     return version[0]

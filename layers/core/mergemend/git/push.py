@@ -18,13 +18,14 @@ from dulwich.refs import Ref
 from mergemend.git.fetch import Remote
 from mergemend.text.lines import readable
 
-# Leases: whatever the ref is, and that there is no such ref.
-ANY, ABSENT = "any", ZERO_SHA.decode()
+# A lease is the id that a ref must still have, or one of these.
+ANY = "any"  # whatever the ref is
+ABSENT = ZERO_SHA.decode()  # there must be no such ref
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """`status` is the server's reason for the ref, and `messages` is what it printed besides."""
+    """Why a ref was not moved. `status` is the server's reason for the ref, and `messages` is what else it printed."""
 
     status: str
     messages: str = ""
@@ -37,7 +38,7 @@ FORBIDDEN = Refusal("permission denied")
 
 @dataclass(frozen=True)
 class Objects:
-    """A raw commit and a pack without deltas, either of which the server may have already."""
+    """What a push sends: a raw commit and a pack without deltas, either of which the server may have already."""
 
     commit: bytes | None = None
     pack: Path | None = None
@@ -45,16 +46,18 @@ class Objects:
 
 def push(remote: Remote, ref: str, new: str | None, lease: str, objects: Objects) -> Refusal | None:
     """Set the ref to `new`, or delete it, if it is still at `lease`. A ref that is at `new` already is a success."""
-    name, target = Ref(ref.encode()), ObjectID(new.encode()) if new else ZERO_SHA
-    early: list[Refusal] = []
+    name = Ref(ref.encode())
+    target = ObjectID(new.encode()) if new else ZERO_SHA
+    broken_lease: Refusal | None = None
     said: list[bytes] = []
 
     def update(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
+        nonlocal broken_lease
         current = refs.get(name, ZERO_SHA)
         if current == target:
             return {}
         if lease != ANY and current != lease.encode():
-            early.append(GONE if current == ZERO_SHA else STALE)
+            broken_lease = GONE if current == ZERO_SHA else STALE
             return {}
         # The server applies the update only if the ref still has the value that it advertised.
         return {name: target}
@@ -65,11 +68,12 @@ def push(remote: Remote, ref: str, new: str | None, lease: str, objects: Objects
     with ExitStack() as stack:
 
         def records(*_: Any, **__: Any) -> tuple[int, Iterator[UnpackedObject]]:
-            first = [full_unpacked_object(Commit.from_string(objects.commit))] if objects.commit else []
+            """The number of objects to send, and the objects."""
+            commits = [full_unpacked_object(Commit.from_string(objects.commit))] if objects.commit else []
             if not objects.pack:
-                return len(first), iter(first)
-            data = stack.enter_context(PackData(objects.pack, object_format=SHA1))
-            return len(first) + len(data), chain(first, data.iter_unpacked())
+                return len(commits), iter(commits)
+            pack = stack.enter_context(PackData(objects.pack, object_format=SHA1))
+            return len(commits) + len(pack), chain(commits, pack.iter_unpacked())
 
         try:
             result = client.send_pack(remote.url, update, records, progress=said.append)
@@ -79,8 +83,8 @@ def push(remote: Remote, ref: str, new: str | None, lease: str, objects: Objects
             if str(error).startswith("unexpected http resp 403 "):
                 return FORBIDDEN
             raise
-    if early:
-        return early[0]
+    if broken_lease:
+        return broken_lease
     # dulwich does not raise for a refusal.
     if status := (result.ref_status or {}).get(name):
         return Refusal(status, readable(b"".join(said)))

@@ -20,11 +20,15 @@ from mergemend.git.process import Argument, GitError
 
 @dataclass(frozen=True)
 class Identity:
+    """The author and committer of a commit."""
+
     name: str = "mergemend"
     email: str = "mergemend@noreply.invalid"
 
     def environment(self, when: int | None = None) -> dict[str, str]:
-        values = {"NAME": self.name, "EMAIL": self.email} | ({} if when is None else {"DATE": f"@{when} +0000"})
+        values = {"NAME": self.name, "EMAIL": self.email}
+        if when is not None:
+            values["DATE"] = f"@{when} +0000"
         return {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in values.items()}
 
 
@@ -45,7 +49,7 @@ class Lender:
 
 
 def initialise(path: Path, lender: Lender | None = None, *, bare: bool = True) -> None:
-    """What `git init` does, without a process and without its templates."""
+    """Make an empty repository as `git init` does, without a process and without its templates."""
     for folder in ("objects/info", "objects/pack", "refs/heads", "info"):
         (path / folder).mkdir(parents=True)
     (path / "HEAD").write_text("ref: refs/heads/main\n")
@@ -71,6 +75,7 @@ class Repository:
     @classmethod
     @contextmanager
     def scratch(cls, lender: Lender | None = None) -> Iterator["Repository"]:
+        """A new repository in a temporary folder, which is deleted when the block ends."""
         with tempfile.TemporaryDirectory(prefix="mergemend-") as folder:
             initialise(Path(folder), lender)
             repository = cls(Path(folder), lender)
@@ -80,6 +85,7 @@ class Repository:
                 repository.close()
 
     def lend(self) -> Lender:
+        """What another repository needs in order to borrow this one's objects."""
         return Lender(self.path / "objects", self._borrowed.object_format, self._borrowed.shallow)
 
     def run(
@@ -97,15 +103,17 @@ class Repository:
         return process.run(arguments, self.path, merged, stdin=stdin, stdout=stdout, ok=ok, timeout=timeout)
 
     def words(self, *arguments: Argument, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> list[str]:
+        """The output of a command, split at white space."""
         return self.run(*arguments, stdin=stdin, ok=ok).decode().split()
 
     def size(self, oid: str) -> int:
-        return self._ask("info", oid)[2]
+        _stream, _kind, size = self._ask("info", oid)
+        return size
 
     def read(self, oid: str, kind: str = "blob") -> bytes:
         stream, found, size = self._ask("contents", oid)
         data = stream.read(size)
-        stream.read(1)
+        stream.read(1)  # the line feed that git puts after the content
         if found != kind:
             raise GitError(f"{oid} is a {found}, not a {kind}")
         return data
@@ -114,14 +122,19 @@ class Repository:
         return self.words("hash-object", "-w", "--stdin", stdin=data)[0]
 
     def commit(self, oid: str) -> Commit:
-        header = [line.split(b" ", 1) for line in self.read(oid, "commit").partition(b"\n\n")[0].split(b"\n")]
-        parents = tuple(field[1].decode() for field in header if field[0] == b"parent")
-        return Commit(oid, header[0][1].decode(), parents)
+        header, _, _message = self.read(oid, "commit").partition(b"\n\n")
+        first, *others = header.split(b"\n")
+        tree = first.removeprefix(b"tree ").decode()
+        parents = tuple(line.removeprefix(b"parent ").decode() for line in others if line.startswith(b"parent "))
+        return Commit(oid, tree, parents)
 
     def write_commit(
         self, tree: str, parents: Sequence[str], message: str = "", who: Identity | None = None, when: int | None = None
     ) -> str:
-        """Dated now by default. From a commit that is older than its parents, git walks the whole history."""
+        """Write a commit, and return its id.
+
+        It is dated now by default. From a commit that is older than its parents, git walks the whole history.
+        """
         links = [word for parent in parents for word in ("-p", parent)]
         environment = (who or Identity()).environment(when)
         return self.run("commit-tree", tree, *links, stdin=message.encode(), environment=environment).decode().strip()
@@ -130,7 +143,10 @@ class Repository:
         return self.words("merge-base", "--all", one, other, ok=(0, 1))
 
     def reaches(self, tip: str, commit: str) -> bool:
-        """Never looks `commit` up, so it need not be here: a repository with a promisor would try to fetch it."""
+        """Whether the commit is in the tip's history.
+
+        It is never looked up, so it need not be here: a repository with a promisor would try to fetch it.
+        """
         return commit.encode() in self.run("rev-list", tip)
 
     def close(self) -> None:
@@ -139,6 +155,7 @@ class Repository:
             self._reader = None
 
     def _ask(self, verb: str, oid: str) -> tuple[IO[bytes], str, int]:
+        """Ask the one long-lived `git cat-file` about an object. Returns its output stream, the kind and the size."""
         if not self._reader:
             command = ["cat-file", "--batch-command"]
             self._reader = process.start(command, self.path, self.environment, stderr=subprocess.DEVNULL)
@@ -149,4 +166,5 @@ class Repository:
         header = self._reader.stdout.readline().split()
         if len(header) != 3:
             raise GitError(f"the object {oid} is missing")
-        return self._reader.stdout, header[1].decode(), int(header[2])
+        _oid, kind, size = header
+        return self._reader.stdout, kind.decode(), int(size)

@@ -31,15 +31,19 @@ class NotWritten(Stop):
 
 
 def refusal(cause: str, remedy: str = "", outcome: Outcome = Outcome.USAGE) -> NotWritten:
+    """The error for a change that left the checkout as it was."""
     return NotWritten(outcome, f"{cause}, so nothing was changed. {remedy}".strip())
 
 
 def named(paths: Sequence[bytes]) -> str:
+    """The first few paths as code spans, and how many more there are."""
     names = ", ".join(map(code, paths[:_MOST_NAMED]))
     return f"{names} and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else names
 
 
 class Transaction:
+    """A change in progress. Its `checkout` has the real work tree, and a copy of the index that lies in `folder`."""
+
     def __init__(self, real: Checkout, position: Position, folder: Path) -> None:
         self.folder = folder
         self.index = folder / "index"
@@ -49,7 +53,7 @@ class Transaction:
         self._git_dir = Backup(real.git_dir, folder / "git-dir")
 
     def copy_index(self, real: Path) -> None:
-        # With its date, by which git knows which entries are too new to trust.
+        # The copy keeps the index's date, by which git knows which entries are too new to trust.
         shutil.copy2(real, self.index)
         self.checkout.refresh()
 
@@ -58,14 +62,15 @@ class Transaction:
             raise refusal(f"{change} during the run", outcome=Outcome.UNRESOLVED)
 
     def will_touch(self, paths: Iterable[bytes], git_files: Iterable[bytes] = ()) -> None:
-        """Only what has been named here can be put back."""
+        """Save files of the work tree and of git's own folder. Only what has been named here can be put back."""
         self._work_tree.save(paths)
         self._git_dir.save(git_files)
 
     def require_removed(self, paths: Iterable[bytes]) -> None:
-        """Git only warns of a file that it cannot delete."""
+        """Raise GitError if any of the files is still there. Git only warns of a file that it cannot delete."""
         root = self.checkout.directory
-        if left := [path for path in paths if disk.holds_a_file(root, path) and self._work_tree.is_untouched(path)]:
+        left = [path for path in paths if disk.holds_a_file(root, path) and self._work_tree.is_untouched(path)]
+        if left:
             raise GitError(f"unable to delete {named(left)}")
 
     def write(self, changes: Changes) -> None:
@@ -76,6 +81,7 @@ class Transaction:
         for path, entry in changes.items():
             if not entry and disk.holds_a_file(checkout.directory, path):
                 checkout.file(path).unlink()
+                # Its folders go too, up to the first that is not empty.
                 with contextlib.suppress(OSError):
                     for parent in reversed(disk.parents(path)):
                         checkout.file(parent).rmdir()
@@ -92,10 +98,14 @@ class Transaction:
 
 @contextlib.contextmanager
 def transaction(checkout: Checkout, position: Position) -> Iterator[Transaction]:
-    """Raises NotWritten if the checkout has left the position, or if the block fails to write."""
+    """A change that is kept if the block ends well, and undone if it does not.
+
+    Raises NotWritten if the checkout has left the position, or if the block fails to write.
+    """
     index = checkout.index_file()
     with signals.deferred(), _locked(index):
-        change = Transaction(checkout, position, Path(tempfile.mkdtemp(prefix="mergemend-", dir=index.parent)))
+        folder = Path(tempfile.mkdtemp(prefix="mergemend-", dir=index.parent))
+        change = Transaction(checkout, position, folder)
         try:
             change.require_unmoved()
             change.copy_index(index)
@@ -127,7 +137,9 @@ def _undo(change: Transaction, index: Path, error: BaseException) -> None:
 
 @contextlib.contextmanager
 def _locked(index: Path) -> Iterator[None]:
-    lock, deadline = index.with_name(index.name + ".lock"), time.monotonic() + _LOCK_SECONDS
+    """Hold git's own lock on the index for the block."""
+    lock = index.with_name(index.name + ".lock")
+    deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
             lock.touch(exist_ok=False)

@@ -16,6 +16,8 @@ _COMMIT_OR_STASH = "Commit or stash your work."
 
 @dataclass(frozen=True)
 class StoppedMerge:
+    """All that a checkout needs in order to stand in a merge that has stopped on conflicts."""
+
     base: str
     message: str
     tree: str  # what the work tree is to hold, markers and all
@@ -71,17 +73,24 @@ def _move_files(change: Transaction, tree: str, open_files: Changes) -> Changes:
 
 
 def _require_nothing_to_lose(change: Transaction, touched: Changes) -> None:
-    """`read-tree` overwrites ignored files, and does not look at a conflicted file that keeps the head's content."""
-    checkout, root = change.checkout, change.checkout.directory
+    """Refuse the change if it would destroy any of a person's work.
+
+    `read-tree` overwrites ignored files, and does not look at a conflicted file that keeps the head's content.
+    """
+    checkout = change.checkout
+    root = checkout.directory
     tracked: set[bytes] = set()
     unwatched: dict[bytes, Entry] = {}
     for record in checkout.fields("ls-files", "-z", "--stage", "-v"):
-        if record.partition(b"\t")[2] not in touched:
+        _, _, path = record.partition(b"\t")
+        if path not in touched:
             continue
-        tag, stage = record[:1], parse_stage(record[2:])
-        tracked.add(stage.path)
-        if tag != b"H" and stage.entry.mode != SUBMODULE and disk.status(root, stage.path):
-            unwatched[stage.path] = stage.entry
+        tracked.add(path)
+        tag, _, staged = record.partition(b" ")
+        entry = parse_stage(staged).entry
+        # `H` tags an ordinary entry, which is neither assume-unchanged nor skip-worktree.
+        if tag != b"H" and entry.mode != SUBMODULE and disk.status(root, path):
+            unwatched[path] = entry
     edited = _staged(checkout) | _edited(checkout)
     if lost := sorted(edited & touched.keys()):
         raise refusal(f"The merge would overwrite your changes to {named(lost)}", _COMMIT_OR_STASH)
@@ -95,6 +104,7 @@ def _require_nothing_to_lose(change: Transaction, touched: Changes) -> None:
 
 
 def _differences(checkout: Checkout, tree: str) -> Changes:
+    """The changes that lead from HEAD to the tree."""
     fields = checkout.fields("diff-tree", "-z", "-r", "--no-renames", "--ignore-submodules=none", "HEAD", tree)
     changes: dict[bytes, Entry | None] = {}
     for record, path in zip(fields[::2], fields[1::2], strict=True):
