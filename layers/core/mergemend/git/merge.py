@@ -28,7 +28,11 @@ class Merge:
     merged_paths: tuple[bytes, ...] = ()  # the files whose content both sides changed, conflicted or not
 
     def commit_of(self, side: Side) -> str:
-        return self.head if side == "head" else self.base if side == "base" else self.ancestors[0]
+        if side == "head":
+            return self.head
+        if side == "base":
+            return self.base
+        return self.ancestors[0]
 
     def tree_of(self, side: Side) -> str:
         return self.repository.commit(self.commit_of(side)).tree
@@ -54,34 +58,43 @@ class Merge:
 
 def compute(repository: Repository, head: str, base: str, ancestor: str | None = None) -> Merge:
     """Merge as git does. `ancestor` overrides the merge base, as a rebase or a cherry-pick does."""
+    # The labels are the two commits that git is given, and after which it names markers and invented paths.
     if ancestor:
-        ancestors, labels = [ancestor], on_ancestor(repository, repository.commit(ancestor).tree, head, base)
+        ancestors = [ancestor]
+        labels = on_ancestor(repository, repository.commit(ancestor).tree, head, base)
     else:
-        ancestors, labels = ancestors_of(repository, head, base), (head, base)
+        ancestors = ancestors_of(repository, head, base)
+        labels = head, base
     automatic = automatic_merge(repository, *labels)
     require_few_conflicts(automatic)
     classifier = Classifier(repository, automatic, *labels, ancestors[0])
     conflicts = classifier.conflicts()
-    squashed = None if ancestor or len(ancestors) > 1 else squash.find(repository, head, base, ancestors[0])
+    squashed = None
+    if not ancestor and len(ancestors) == 1:
+        squashed = squash.find(repository, head, base, ancestors[0])
     conflicts = _with_regions(repository, conflicts, squashed)
-    found = sum(len(conflict.regions.hunks) for conflict in conflicts if conflict.regions)
-    if found > limits.HUNKS:
-        raise Stop(Outcome.UNSUPPORTED, f"{found:,} hunks conflict, and the limit is {limits.HUNKS:,}. Merge by hand.")
-    invented = tuple(classifier.invented_paths())
+    _require_few_hunks(conflicts)
     return Merge(
         repository,
         head,
         base,
-        tuple(ancestors),
-        automatic.tree,
-        tuple(conflicts),
-        invented,
-        squashed,
-        automatic.merged_paths,
+        ancestors=tuple(ancestors),
+        tree=automatic.tree,
+        conflicts=tuple(conflicts),
+        invented_paths=tuple(classifier.invented_paths()),
+        squash=squashed,
+        merged_paths=automatic.merged_paths,
     )
 
 
+def _require_few_hunks(conflicts: list[Conflict]) -> None:
+    found = sum(len(conflict.regions.hunks) for conflict in conflicts if conflict.regions)
+    if found > limits.HUNKS:
+        raise Stop(Outcome.UNSUPPORTED, f"{found:,} hunks conflict, and the limit is {limits.HUNKS:,}. Merge by hand.")
+
+
 def _with_regions(repository: Repository, conflicts: list[Conflict], squashed: Squash | None) -> list[Conflict]:
+    """The conflicts, with each text file split into regions: against a squash too, if that is a better ancestor."""
     result = list(conflicts)
     jobs: list[tuple[int, hunks.Blobs]] = []
     for n, conflict in enumerate(conflicts):
@@ -92,13 +105,16 @@ def _with_regions(repository: Repository, conflicts: list[Conflict], squashed: S
         if len(texts) == 1:
             result[n] = replace(conflict, regions=Regions((texts[0],)))
             continue
-        newer = trees.leaf(repository, squashed.tree, conflict.path) if squashed else None
-        before = repository.read(sides.ancestor.oid) if sides.ancestor and sides.ancestor.is_file else None
-        jobs.append((n, (before, texts[0], texts[1])))
-        if newer and newer.is_file and newer != sides.ancestor:
-            common = repository.read(newer.oid)
-            if not reverts.undoes_any(before or b"", common, texts[1], texts[0]):
-                jobs.append((n, (common, texts[0], texts[1])))
-    for (n, _), regions in zip(jobs, hunks.split(repository, [blobs for _, blobs in jobs]), strict=True):
+        head, base = texts
+        in_squash = trees.leaf(repository, squashed.tree, conflict.path) if squashed else None
+        ancestor = repository.read(sides.ancestor.oid) if sides.ancestor and sides.ancestor.is_file else None
+        jobs.append((n, (ancestor, head, base)))
+        if in_squash and in_squash.is_file and in_squash != sides.ancestor:
+            common = repository.read(in_squash.oid)
+            if not reverts.undoes_any(ancestor or b"", common, base, head):
+                jobs.append((n, (common, head, base)))
+    found = hunks.split(repository, [blobs for _, blobs in jobs])
+    for (n, _), regions in zip(jobs, found, strict=True):
+        # A conflict's second job is against the squash, and makes the regions of its first into `git_regions`.
         result[n] = replace(result[n], regions=regions, git_regions=result[n].regions)
     return result

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from mergemend.text import diff, lines
 
+# A word, or one character of an operator. Brackets, quotes and separators are too common to tell changes apart.
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[^\w\s\x80-\xff(){}\[\],;.:'\"]")
 
 
@@ -21,23 +22,34 @@ def _undone(ancestor: bytes, squashed: bytes, later: bytes) -> set[int]:
     """The numbers of the squash's changes that are undone in a later version of the file."""
     before, after, now = map(lines.split, (ancestor, squashed, later))
     since = diff.edits(after, now)
-    went, came = (
-        [_tokens(after[e.start : e.end]) for e in since],
-        [_tokens(now[e.new_start : e.new_end]) for e in since],
-    )
-    lost, gained = [a - b for a, b in zip(went, came, strict=True)], [b - a for a, b in zip(went, came, strict=True)]
-    found, first = set(), 0
+    lost = []
+    gained = []
+    for edit in since:
+        went, came = _tokens_changed(edit, after, now)
+        lost.append(went)
+        gained.append(came)
+    found = set()
+    first = 0
     for n, edit in enumerate(diff.edits(before, after)):
+        # `since[first:last]` are the later edits that touch this one. Both lists are in order, so `first` only rises.
         while first < len(since) and since[first].end < edit.new_start:
             first += 1
         last = first
         while last < len(since) and since[last].start <= edit.new_end:
             last += 1
-        old, new = _tokens(before[edit.start : edit.end]), _tokens(after[edit.new_start : edit.new_end])
-        brought, taken = new - old, old - new
-        if _mostly_in(brought, lost[first:last]) if brought else _mostly_in(taken, gained[first:last]):
+        taken, brought = _tokens_changed(edit, before, after)
+        # A change is undone when what it brought is lost again or, if it brought nothing, when what it took is back.
+        is_undone = _mostly_in(brought, lost[first:last]) if brought else _mostly_in(taken, gained[first:last])
+        if is_undone:
             found.add(n)
     return found
+
+
+def _tokens_changed(edit: diff.Edit, old: diff.Lines, new: diff.Lines) -> tuple[Counter[bytes], Counter[bytes]]:
+    """The tokens that an edit took out, and those that it brought in."""
+    in_old = _tokens(old[edit.start : edit.end])
+    in_new = _tokens(new[edit.new_start : edit.new_end])
+    return in_old - in_new, in_new - in_old
 
 
 def _tokens(some_lines: Sequence[bytes]) -> Counter[bytes]:
@@ -45,6 +57,7 @@ def _tokens(some_lines: Sequence[bytes]) -> Counter[bytes]:
 
 
 def _mostly_in(tokens: Counter[bytes], changes: Sequence[Counter[bytes]]) -> bool:
+    """Whether the changes together hold more than half of the tokens."""
     found: Counter[bytes] = Counter()
     for change in changes:
         found.update(tokens & change)

@@ -20,6 +20,9 @@ _MOST_DIFFS = 300
 
 # For each changed path, its blob before and after.
 _Change = dict[bytes, tuple[bytes, bytes]]
+# A line of `--raw` output is `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`, a tab, and the path.
+_RAW_LINE = re.compile(rb"(?m)^:(\d+) (\d+) (\w+) (\w+) \w+\t(.*)$")
+_SUBMODULE_MODE = b"160000"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Squash:
 
 @dataclass(frozen=True)
 class _Step:
+    """One commit, and what it changed."""
+
     oid: str
     parents: list[str]
     change: _Change
@@ -38,21 +43,27 @@ class _Step:
 
 
 def find(repository: Repository, head: str, base: str, ancestor: str) -> Squash | None:
+    """The last of the squashes by which the base holds the head's first commits, or None if there is none to use."""
     own = _steps(repository, head, base, _MOST_HEAD_COMMITS)
     touched = {path for step in own for path in step.change}
     in_base = _steps(repository, base, head, _MOST_BASE_COMMITS) if own else []
-    candidates = [step for step in in_base if step.change and step.change.keys() <= touched]
-    landed = _Landed(repository, candidates, {path for step in (*own, *candidates) for path in step.submodules})
-    found = None
-    start = 0
-    while landed.sizes and (match := landed.longest_run(own[start:])):
-        start += match[0]
-        found = match[1], own[start - 1].oid
-    if not found:
+    possible = [step for step in in_base if step.change and step.change.keys() <= touched]
+    submodules = {path for step in (*own, *possible) for path in step.submodules}
+    landed = _Landed(repository, possible, submodules)
+    if not landed.path_counts:
         return None
+    # The pull requests of a stack land one after another, each as a squash of the next few commits.
+    squash = None
+    held = 0
+    while run := landed.longest_run(own[held:]):
+        length, squash = run
+        held += length
+    if not squash:
+        return None
+    through = own[held - 1].oid
     # The head may have merged the base since, which brings git's ancestor past the start of the stack.
-    common = merge_tree(repository, found[1], ancestor)
-    return Squash(found[0], found[1], common.tree) if common.clean else None
+    common = merge_tree(repository, through, ancestor)
+    return Squash(squash, through, common.tree) if common.clean else None
 
 
 class _Landed:
@@ -61,7 +72,7 @@ class _Landed:
     def __init__(self, repository: Repository, steps: list[_Step], submodules: set[bytes]) -> None:
         self.repository = repository
         self.submodules = submodules
-        self.size = cache(lambda oid: repository.size(oid.decode()) if oid.strip(b"0") else 0)
+        self.size = cache(self._size)
         self.changed_lines = cache(self._changed_lines)
         self.by_blobs: dict[frozenset[tuple[bytes, tuple[bytes, bytes]]], _Step] = {}
         for step in steps:
@@ -71,23 +82,28 @@ class _Landed:
         self.by_paths: dict[frozenset[bytes], list[_Step]] = {}
         for step in self.by_blobs.values():
             self.by_paths.setdefault(frozenset(step.change), []).append(step)
-        self.sizes = {len(paths) for paths in self.by_paths}
+        self.path_counts = {len(paths) for paths in self.by_paths}
 
     def longest_run(self, own: list[_Step]) -> tuple[int, str] | None:
         """The most commits from the start of `own` that one commit of the base holds, and that commit."""
-        net: _Change = {}
-        first: dict[bytes, bytes] = {}
+        net: _Change = {}  # what the commits so far change, taken together
+        at_start: dict[bytes, bytes] = {}
         best = None
         for length, step in enumerate(own, 1):
             for path, (old, new) in step.change.items():
-                net[path] = first.setdefault(path, old), new
-                if first[path] == new:
-                    del net[path]
-            if len(net) in self.sizes and (squash := self._holding(net, own[0], step)):
+                original = at_start.setdefault(path, old)
+                if original == new:
+                    net.pop(path, None)
+                else:
+                    net[path] = original, new
+            if len(net) not in self.path_counts:
+                continue
+            if squash := self._holding(net, own[0], step):
                 best = length, squash.oid
         return best
 
     def _holding(self, net: _Change, first: _Step, last: _Step) -> _Step | None:
+        """The base's commit that makes the same change as the head's commits from `first` to `last`, if any does."""
         if exact := self.by_blobs.get(frozenset(net.items())):
             return exact
         # The same lines may have been added and removed in files that differ elsewhere. Those grow by the same bytes.
@@ -102,10 +118,15 @@ class _Landed:
         return None
 
     def _growth(self, blobs: tuple[bytes, bytes]) -> int:
-        return self.size(blobs[1]) - self.size(blobs[0])
+        old, new = blobs
+        return self.size(new) - self.size(old)
+
+    def _size(self, oid: bytes) -> int:
+        # An id of all zeros stands for a file that is not there.
+        return self.repository.size(oid.decode()) if oid.strip(b"0") else 0
 
     def _changed_lines(self, old: str, new: str) -> list[bytes]:
-        """Empty if a binary file changed, whose change cannot be compared."""
+        """The lines that went and came. There are none if a binary file changed, since that cannot be compared."""
         patch = history.diff(self.repository, old, new, (), "-U0")
         return [] if b"\nBinary files " in patch else re.findall(rb"(?m)^[-+].*", patch)
 
@@ -118,8 +139,13 @@ def _steps(repository: Repository, tip: str, other: str, most: int) -> list[_Ste
     )
     steps = []
     for record in output.split(b"\0")[1:]:
-        oid, *parents = record.partition(b"\n")[0].decode().split()
-        files = re.findall(rb"(?m)^:(\d+) (\d+) (\w+) (\w+) \w+\t(.*)$", record)
-        links = {path for *modes, _, _, path in files if b"160000" in modes}
-        steps.append(_Step(oid, parents, {path: (old, new) for _, _, old, new, path in files}, links))
+        ids, _, files = record.partition(b"\n")
+        oid, *parents = ids.decode().split()
+        change: _Change = {}
+        submodules = set()
+        for old_mode, new_mode, old, new, path in _RAW_LINE.findall(files):
+            change[path] = old, new
+            if _SUBMODULE_MODE in (old_mode, new_mode):
+                submodules.add(path)
+        steps.append(_Step(oid, parents, change, submodules))
     return steps
