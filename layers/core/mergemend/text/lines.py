@@ -6,11 +6,12 @@ from collections.abc import Iterable
 
 BOM = b"\xef\xbb\xbf"
 _MEANINGFUL = re.compile(rb"[0-9A-Za-z\x80-\xff]")
+# A line of seven or more of `<`, `|` or `>`, which may have a label, or of exactly seven `=`.
 _MARKER = re.compile(rb"^(?:(?:<{7,}|\|{7,}|>{7,})(?: [^\n]*)?|={7})[ \t\r]*$", re.MULTILINE)
 
 
 def split(data: bytes) -> list[bytes]:
-    """Only LF ends a line, and each line keeps its ending."""
+    """The data's lines, each with its ending. Only LF ends a line."""
     return io.BytesIO(data).readlines()
 
 
@@ -29,11 +30,14 @@ def indentation(line: bytes) -> int:
 
 
 def endings(data: bytes) -> str | None:
-    """`LF`, `CRLF` or `mixed`; None when no line is ended."""
-    total, crlf = data.count(b"\n"), data.count(b"\r\n")
+    """The data's style of line ending: `LF`, `CRLF` or `mixed`, or None when no line is ended."""
+    total = data.count(b"\n")
+    crlf = data.count(b"\r\n")
     if not total:
         return None
-    return "LF" if not crlf else "CRLF" if crlf == total else "mixed"
+    if not crlf:
+        return "LF"
+    return "CRLF" if crlf == total else "mixed"
 
 
 def usual_ending(data: bytes) -> bytes:
@@ -43,7 +47,11 @@ def usual_ending(data: bytes) -> bytes:
 def concatenate(parts: Iterable[bytes], ending: bytes) -> bytes:
     """Join runs of lines. A run that was the unterminated end of a file gains an ending unless it stays last."""
     kept = [part for part in parts if part]
-    return b"".join(part if part.endswith(b"\n") else part + ending for part in kept[:-1]) + b"".join(kept[-1:])
+    if not kept:
+        return b""
+    *earlier, last = kept
+    ended = [part if part.endswith(b"\n") else part + ending for part in earlier]
+    return b"".join(ended) + last
 
 
 def markers(data: bytes) -> list[bytes]:
@@ -52,5 +60,5 @@ def markers(data: bytes) -> list[bytes]:
 
 
 def readable(data: bytes) -> str:
-    """For a person's eyes: never fails, and hides no byte."""
+    """The bytes as text for a person's eyes. This never fails, and it hides no byte."""
     return data.decode(errors="backslashreplace")

@@ -12,26 +12,34 @@ from markdown_it.tree import SyntaxTreeNode
 from mergemend.text.plain import BREAK, backticks, code, inert, visible
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).disable(["link", "image", "reference", "autolink", "entity"])
+# What Markdown acts on within a line. That includes `_`, unless it has a letter or a digit on both sides.
 _SPECIAL = re.compile(r"[\\`*\[~|$]|(?<![^\W_])_|_(?![^\W_])")
+# The start of a line that would open a list, a quote or a heading, up to where a backslash prevents that.
 _OPENS_A_BLOCK = re.compile(r"^(?:(\d+)(?=[.)](?:\s|$))|(?=[>+=:-]|#+(?:\s|$)))", re.MULTILINE)
 # A forge does not show these fences as code. It offers to commit a suggestion, and it draws or runs the others.
 _ACTIVE_LANGUAGE = re.compile(r".*suggestion.*|mermaid|plantuml|math|geojson|topojson|stl|glql", re.IGNORECASE)
+_HIGHEST_HEADING = 3
 
 
 def clean(text: str, *, keep_headings: bool = False) -> str:
-    """A heading that is kept ranks below mergemend's own. Any other becomes bold."""
-    blocks = [
-        f"{'#' * max(int(node.tag[1]), 3)} {_inline(node).replace(chr(10), ' ')}"
-        if keep_headings and node.type == "heading"
-        else _block(node)
-        for node in SyntaxTreeNode(_PARSER.parse(visible(text))).children
-    ]
+    """Untrusted Markdown as prose, lists and code that are safe in a comment.
+
+    A heading that is kept ranks below mergemend's own. Any other becomes bold.
+    """
+    blocks = []
+    for node in SyntaxTreeNode(_PARSER.parse(visible(text))).children:
+        if keep_headings and node.type == "heading":
+            level = max(int(node.tag.removeprefix("h")), _HIGHEST_HEADING)
+            blocks.append(f"{'#' * level} {_title(node)}")
+        else:
+            blocks.append(_block(node))
     return _unmarked("\n\n".join(filter(None, blocks)))
 
 
 def clean_line(text: str) -> str:
-    """The text is cleaned as one run of prose, to follow other words on a line, where no block can start."""
-    return _unmarked(_inline(SyntaxTreeNode(_PARSER.parseInline(visible(" ".join(text.split()))))))
+    """Untrusted Markdown as one run of safe prose, to follow other words on a line, where no block can start."""
+    line = visible(" ".join(text.split()))
+    return _unmarked(_inline(SyntaxTreeNode(_PARSER.parseInline(line))))
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -49,7 +57,7 @@ def folded(title: str, body: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """The text, which must already be safe, becomes a block quote."""
+    """A block quote of the text, which must already be safe."""
     return _indent(text, "> ", "> ")
 
 
@@ -59,6 +67,7 @@ def span(text: str | bytes) -> str:
 
 
 def _unmarked(text: str) -> str:
+    """The text with anything broken up that could pass for mergemend's own hidden marker."""
     return re.sub(r"<!(?=--\s*mergemend)", "<!" + BREAK, text, flags=re.IGNORECASE)
 
 
@@ -72,22 +81,28 @@ def _block(node: SyntaxTreeNode) -> str:
             return fenced(node.content, _language(node.info))
         case "paragraph":
             prose = _OPENS_A_BLOCK.sub(lambda found: (found[1] or "") + "\\", _inline(node))
+            # A line that starts with a slash could be taken for a command.
             return re.sub(r"^(?=\s*/)", BREAK, prose, flags=re.MULTILINE)
         case "heading":
-            return f"**{title}**" if (title := _inline(node).replace("\n", " ")) else ""
+            title = _title(node)
+            return f"**{title}**" if title else ""
         case "blockquote":
             return quoted(_blocks(node))
         case "bullet_list" | "ordered_list":
-            bullets = [f"{item.info}. " if item.info else "- " for item in node.children]
-            return "\n".join(
-                _indent(_blocks(item), bullet, " " * len(bullet))
-                for item, bullet in zip(node.children, bullets, strict=True)
-            )
+            items = []
+            for item in node.children:
+                bullet = f"{item.info}. " if item.info else "- "
+                items.append(_indent(_blocks(item), bullet, " " * len(bullet)))
+            return "\n".join(items)
     return ""
 
 
+def _title(heading: SyntaxTreeNode) -> str:
+    return _inline(heading).replace("\n", " ")
+
+
 def _language(info: str) -> str:
-    """A fence keeps its language only if that does no more than colour the code."""
+    """A fence's language if that does no more than colour the code, and otherwise nothing."""
     is_a_name = re.fullmatch(r"[\w+#-]{1,20}", info, re.ASCII)
     return info if is_a_name and not _ACTIVE_LANGUAGE.fullmatch(info) else ""
 
@@ -95,7 +110,9 @@ def _language(info: str) -> str:
 def _inline(node: SyntaxTreeNode) -> str:
     match node.type:
         case "text":
-            return re.sub(r"&(?! )", "&amp;", _SPECIAL.sub(r"\\\g<0>", inert(node.content))).replace("<", "&lt;")
+            escaped = _SPECIAL.sub(r"\\\g<0>", inert(node.content))
+            without_entities = re.sub(r"&(?! )", "&amp;", escaped)
+            return without_entities.replace("<", "&lt;")
         case "code_inline":
             return code(node.content)
         case "softbreak" | "hardbreak":

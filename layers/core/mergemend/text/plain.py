@@ -8,17 +8,24 @@ from mergemend.text.lines import readable
 # Invisible, and enough to stop a forge or a CI system from recognising what it splits.
 BREAK = "\u200b"
 
+# Control characters but for tab and line feed, Unicode's line separators and direction marks, and lone surrogates.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+# The next five patterns find the place for a BREAK. First, what a CI runner obeys in its log: `##[...]` and `::...`.
 _CI_COMMAND = re.compile(r"(?<=##)(?=\[|vso\[|teamcity\[)", re.IGNORECASE)
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
+# What keeps CI from running: `[skip ci]` and its like, `***NO_CI***`, and the trailer `skip-checks:`.
 _SKIP_CI = re.compile(r"(?<=\[)(?=\s*(?:skip|no|ci|actions|azp|azurepipelines)\b[^\]]*\])|(?<=\*\*\*)(?=NO_CI)", re.I)
 _SKIP_CHECKS = re.compile(r"(?<=skip)(?=-checks\s*:)", re.IGNORECASE)
 _ISSUE = r"(?:[\w./-]*[#!]\d|GH-\d|https?://)"
+# The first two letters of a form of "close", "fix", "resolve" or "implement" that comes before an issue.
 _CLOSING = re.compile(
     rf"\b(cl|fi|re|im)(?=(?:os(?:e[sd]?|ing)|x(?:e[sd]|ing)?|solv(?:e[sd]?|ing)|plement(?:s|ed|ing)?)"
     rf"[\s:*_]*(?:issues?\s+)?{_ISSUE})",
     re.IGNORECASE,
 )
+
+# GitHub's and GitLab's tokens, and the secret parts of a presigned S3 URL.
 _TOKENS = re.compile(
     r"\b(?:gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,})|(?<=X-Amz-Signature=)\w+"
     r"|(?<=X-Amz-Security-Token=)[\w%]+"
@@ -26,18 +33,20 @@ _TOKENS = re.compile(
 
 
 def visible(text: str) -> str:
-    """Control characters, terminal escapes among them, written out. Line feeds and tabs stay."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    """The text with its control characters, terminal escapes among them, written out. Line feeds and tabs stay."""
+    return _CONTROL.sub(lambda found: ascii(found[0]).strip("'"), text.replace("\r\n", "\n"))
 
 
 def one_line(text: str | bytes) -> str:
+    """The text with every control character written out, line feeds and tabs too."""
     text = readable(text) if isinstance(text, bytes) else text
     return visible(text.replace("\n", "\\n").replace("\t", "\\t"))
 
 
 def backticks(text: str, least: int) -> str:
-    """A longer run of them than any in the text, which therefore cannot close what they open."""
-    return "`" * max(least, max(map(len, re.findall("`+", text)), default=0) + 1)
+    """A run of backticks that is longer than any in the text, which therefore cannot close what they open."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(least, longest + 1)
 
 
 def code(text: str | bytes) -> str:
@@ -55,11 +64,13 @@ def excerpt(text: bytes) -> str:
 
 
 def for_terminal(text: str) -> str:
-    """Safe for a terminal, and for a CI runner that reads commands from its log."""
-    return _CI_COMMAND.sub(BREAK, _WORKFLOW_COMMAND.sub(rf"\1:{BREAK}:", visible(text)))
+    """The text made safe for a terminal, and for a CI runner that reads commands from its log."""
+    text = _WORKFLOW_COMMAND.sub(rf"\1:{BREAK}:", visible(text))
+    return _CI_COMMAND.sub(BREAK, text)
 
 
 def closing_nothing(text: str) -> str:
+    """The text with each phrase such as "fixes #1" broken up, so that it closes no issue."""
     return _CLOSING.sub(rf"\1{BREAK}", text)
 
 
@@ -70,12 +81,12 @@ def inert(text: str) -> str:
 
 
 def for_commit(text: str | bytes) -> str:
-    """Part of one line of a commit message."""
+    """Untrusted text, made safe to be part of one line of a commit message."""
     return inert(one_line(text))
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
-    """Without the given secrets, and without whatever has the shape of a forge token or a URL's signature."""
+    """The text without the given secrets, or whatever has the shape of a forge token or a URL's signature."""
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "[redacted]")
     return _TOKENS.sub("[redacted]", text)
@@ -88,16 +99,19 @@ def holds_a_secret(data: bytes, known: bytes, secrets: Iterable[str] = ()) -> bo
 
 
 def cut(text: str, size: int) -> str:
-    """At most `size` bytes of UTF-8, ending on a character boundary."""
+    """The start of the text: at most `size` bytes of UTF-8, ending on a character boundary."""
     return text.encode(errors="replace")[:size].decode(errors="ignore")
 
 
 def shorten(text: str, size: int) -> str:
-    """About `size` characters: the start and the end, and how much was left out between them."""
+    """The text cut to about `size` characters: its start, its end, and how much was left out between them."""
     if len(text) <= size:
         return text
-    return f"{text[: size // 2]}\n[{len(text) - size // 2 * 2:,} characters left out]\n{text[-(size // 2) :]}"
+    half = size // 2
+    left_out = len(text) - 2 * half
+    return f"{text[:half]}\n[{left_out:,} characters left out]\n{text[-half:]}"
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 file" or "1,200 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
