@@ -10,10 +10,15 @@ from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import code
 
 FILE = ".mergemend.toml"
+_MOST_PROBLEMS = 5
 
 
 class _Table:
-    """Plain dataclasses, so that a run in a repository with no settings file never waits for pydantic to import."""
+    """A table of the file, which refuses a name that it does not know.
+
+    Tables are plain dataclasses, so that a run in a repository with no settings file never waits for pydantic to
+    import.
+    """
 
     __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
 
@@ -21,8 +26,11 @@ class _Table:
 def _require_template(subject: str, *names: str) -> None:
     if not subject.strip() or not subject.isprintable():
         raise ValueError("subject must be one line")
-    if unknown := set(re.findall(r"\{(\w*)\}", subject)) - set(names):
-        raise ValueError(f"subject has {{{min(unknown)}}}, and may have only {', '.join(f'{{{n}}}' for n in names)}")
+    allowed = ["{" + name + "}" for name in names]
+    used = re.findall(r"\{(\w*)\}", subject)
+    if unknown := set(used) - set(names):
+        first = "{" + min(unknown) + "}"
+        raise ValueError(f"subject has {first}, and may have only {', '.join(allowed)}")
 
 
 @dataclass(frozen=True)
@@ -130,6 +138,7 @@ class Settings(_Table):
 
 
 def parse(data: bytes | None) -> Settings:
+    """The settings in a file's content, or the defaults if it has none. Raises Stop with what is wrong."""
     if not data:
         return Settings()
     from pydantic import TypeAdapter, ValidationError
@@ -144,10 +153,13 @@ def parse(data: bytes | None) -> Settings:
         raise _unusable(f"it is not valid TOML: {error}") from None
     except ValidationError as error:
         problems = []
-        for problem in error.errors()[:5]:
-            unknown = problem["type"] == "unexpected_keyword_argument"
-            said = "there is no such setting (names are in lower case)" if unknown else problem["msg"]
-            problems.append(f"{code('.'.join(map(str, problem['loc'])))}: {said.removeprefix('Value error, ')}")
+        for problem in error.errors()[:_MOST_PROBLEMS]:
+            setting = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "unexpected_keyword_argument":
+                said = "there is no such setting (names are in lower case)"
+            else:
+                said = problem["msg"].removeprefix("Value error, ")
+            problems.append(f"{code(setting)}: {said}")
         raise _unusable("; ".join(problems)) from None
 
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from types import FrameType
 
 _ENDINGS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+# A shell reports a process that a signal ended with this status plus the signal's number.
+_SIGNALLED = 128
 _received: list[int] = []
 
 
@@ -19,8 +21,9 @@ def as_exit() -> Iterator[None]:
     """
     if _received:
         # A pool's worker catches the exit and takes its next job.
-        sys.exit(128 + _received[0])
-    with _handled([number for number in _ENDINGS if signal.getsignal(number) is signal.SIG_DFL], _exit):
+        sys.exit(_SIGNALLED + _received[0])
+    fatal = [number for number in _ENDINGS if signal.getsignal(number) is signal.SIG_DFL]
+    with _handled(fatal, _exit):
         yield
 
 
@@ -56,14 +59,15 @@ def _exit(number: int, _frame: FrameType | None) -> None:
     if _is_exiting():
         return
     _received.append(number)
-    # It is slow to import, and a process that has not loaded it has no workers.
+    # multiprocessing is slow to import, and a process that has not loaded it has no workers.
     if multiprocessing := sys.modules.get("multiprocessing"):
         for worker in multiprocessing.active_children():
             worker.terminate()
-    sys.exit(128 + number)
+    sys.exit(_SIGNALLED + number)
 
 
 def _is_exiting() -> bool:
+    """Whether a SystemExit is being handled, perhaps behind an error that its cleaning up raised."""
     error = sys.exception()
     while error and not isinstance(error, SystemExit):
         error = error.__context__

@@ -20,5 +20,5 @@ class Task:
 
     @property
     def parents(self) -> list[str]:
-        """Of the commit that the task is to make."""
+        """The parents of the commit that the task is to make: one if the head is the base, and otherwise both."""
         return list(dict.fromkeys([self.head, self.base]))
