@@ -65,7 +65,8 @@ def verify(
     require_git()
     checkout = Checkout(directory)
     commit = checkout.commit(merge)
-    expected = [None if name is None else checkout.commit(name) for name in (head, base)]
+    expected_head = None if head is None else checkout.commit(head)
+    expected_base = None if base is None else checkout.commit(base)
     with Repository.scratch(checkout.lender) as repository:
         parents = repository.commit(commit).parents
         settings = Settings()
@@ -74,7 +75,8 @@ def verify(
                 raise Stop(
                     Outcome.UNSUPPORTED, "This clone is shallow and lacks a parent: run `git fetch --unshallow`."
                 )
-            checkout.fill_partial_clone(parents[0], commit)
-            settings = settings_at(repository, parents[1])
-        result = audit(repository, commit, expected[0], expected[1], settings)
+            head_parent, base_parent = parents
+            checkout.fill_partial_clone(head_parent, commit)
+            settings = settings_at(repository, base_parent)
+        result = audit(repository, commit, expected_head, expected_base, settings)
     output.finish(result, as_json)

@@ -18,6 +18,11 @@ class Stage:
     number: int
     entry: Entry
 
+    @property
+    def is_a_side(self) -> bool:
+        """Whether it is the head's or the base's entry of an unmerged path."""
+        return self.number > 1
+
 
 @dataclass(frozen=True)
 class Record:

@@ -15,17 +15,21 @@ Progress = Callable[[str], None]
 
 
 def settings_at(repository: Repository, commit: str) -> settings.Settings:
+    """The settings that a commit holds, or the defaults if it has no settings file."""
     entry = trees.leaf(repository, repository.commit(commit).tree, settings.FILE.encode())
     return settings.parse(trees.content(repository, entry))
 
 
 def finish(draft: Draft, task: Task, session: Session, progress: Progress) -> tuple[str | None, Result]:
-    """From what the rules made to a verified tree, or to the reason why there is none."""
+    """Take what the rules made to a candidate tree and its judgement, or to no tree and the reason why."""
     if not draft.open:
         tree = draft.tree()
         return tree, steps.judge(draft, tree, task)
-    if refusal := steps.refusal_before_the_agent(draft, task, None if session.config.enabled else "no model is set"):
+    no_agent = None if session.config.enabled else "no model is set"
+    if refusal := steps.refusal_before_the_agent(draft, task, no_agent):
         return None, refusal
     progress(f"Asking {session.usage.model} about what the rules left.")
     candidate, account = steps.ask_agent(draft, task, session)
-    return (candidate, steps.judge(draft, candidate, task, account)) if candidate else (None, account)
+    if not candidate:
+        return None, account
+    return candidate, steps.judge(draft, candidate, task, account)

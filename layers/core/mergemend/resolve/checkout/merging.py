@@ -31,7 +31,9 @@ def resolve_merge(
     *,
     dry_run: bool,
 ) -> Result:
-    base, head = checkout.commit(base_name), checkout.commit(head_name or "HEAD")
+    base = checkout.commit(base_name)
+    head = checkout.commit(head_name or "HEAD")
+    # A dry run has no position, and so nothing below writes to the work tree.
     position = None if dry_run else _ready_position(checkout, head)
     checkout.fill_partial_clone(head, base)
     with Repository.scratch(checkout.lender) as repository:
@@ -42,8 +44,8 @@ def resolve_merge(
             if position:
                 _move_to(checkout, position, base, base_name, "Run it again.")
             return Result(Outcome.NO_CONFLICT, f"Nothing conflicts: {code(base_name)} is a fast-forward.")
-        names = _short(head_name or checkout.branch() or head, head), _short(base_name, base)
-        task = Task(head, base, *names, settings_at(repository, base))
+        head_name = head_name or checkout.branch() or head
+        task = Task(head, base, _short(head_name, head), _short(base_name, base), settings_at(repository, base))
         draft = Draft(merge)
         rules.apply(draft, task.settings)
         tree, result = finish(draft, task, start_session(task.settings.budget), progress)
@@ -54,16 +56,18 @@ def resolve_merge(
         result.commit = repository.write_commit(tree, [head, base], message, who, int(time.time()))
         checkout.take(repository, [result.commit], [head, base])
     if position:
-        remedy = f"The verified merge is kept: apply it on {code(names[0])} with `git merge {result.commit}`."
+        remedy = f"The verified merge is kept: apply it on {code(task.head_name)} with `git merge {result.commit}`."
         _move_to(checkout, position, result.commit, base_name, remedy)
     return result if merge.conflicts else replace(result, outcome=Outcome.NO_CONFLICT, reason="Nothing conflicts.")
 
 
 def _short(name: str, oid: str) -> str:
+    """The name that a commit was given by, cut short if that is its whole id."""
     return oid[:10] if name == oid else name
 
 
 def _ready_position(checkout: Checkout, head: str) -> Position:
+    """Where the checkout stands. Raises Stop unless a merge into the head can start there."""
     if not checkout.has_work_tree:
         raise Stop(Outcome.USAGE, "This repository has no work tree. Add `--dry-run`.")
     position = Position.of(checkout)

@@ -16,47 +16,63 @@ def with_own_edits(checkout: Checkout, merge: Merge, conflict: Conflict, *, swap
     """The conflict as the work tree has it now, or None if the user has taken it over.
 
     An edit outside the markers is read as a change that both sides made, so it merges cleanly and no rule can lose it.
+    `swapped` says that HEAD is the base, as in a rebase, so that the base comes first between the markers.
     """
     if _has_own_mode(checkout, conflict, swapped=swapped):
         return None
     if conflict.needs_choice or not conflict.regions:
         return conflict if _untouched(checkout, merge, conflict) else None
-    repository, regions = merge.repository, conflict.git_regions or conflict.regions
+    regions = conflict.git_regions or conflict.regions
     text = _work_text(checkout, merge, conflict.path)
     if text is None:
         return None
-    ours, theirs = (regions.taking(side) for side in (("base", "head") if swapped else ("head", "base")))
     if _without_labels(text) == _without_labels(_automatic(merge, conflict)):
         return conflict
     try:
         now = hunks.parse(text)
     except ValueError:
         return None
-    first, second = now.taking("head"), now.taking("base")
-    if not now.hunks or any(line.strip(b"=") for line in lines.markers(ours + theirs)):
+    head_before, base_before = regions.taking("head"), regions.taking("base")
+    if not now.hunks or _holds_markers(base_before + head_before if swapped else head_before + base_before):
         return None
-    if (first.rstrip(b"\r\n"), second.rstrip(b"\r\n")) == (ours.rstrip(b"\r\n"), theirs.rstrip(b"\r\n")):
+    head, base = now.taking("head"), now.taking("base")
+    if swapped:
+        head, base = base, head
+    if _same_but_for_last_ending(head, head_before) and _same_but_for_last_ending(base, base_before):
         return conflict
-    head, base = (second, first) if swapped else (first, second)
     sides = conflict.sides[conflict.path]
     ancestor = regions.taking("ancestor") if sides.ancestor else None
-    (edited,) = hunks.split(repository, [(ancestor, head, base)])
+    (edited,) = hunks.split(merge.repository, [(ancestor, head, base)])
     if not edited.hunks:
         return None
-    entries = [
-        None if blob is None else Entry(sides.modes[0], repository.write(blob)) for blob in (ancestor, head, base)
-    ]
-    return replace(conflict, sides={conflict.path: Sides(*entries)}, regions=edited, git_regions=None)
+
+    def entry(content: bytes) -> Entry:
+        return Entry(sides.modes[0], merge.repository.write(content))
+
+    edited_sides = Sides(None if ancestor is None else entry(ancestor), entry(head), entry(base))
+    return replace(conflict, sides={conflict.path: edited_sides}, regions=edited, git_regions=None)
+
+
+def _holds_markers(text: bytes) -> bool:
+    """Whether a text has lines of its own that would be taken for git's markers. A line of `=` alone would not be."""
+    return any(line.strip(b"=") for line in lines.markers(text))
+
+
+def _same_but_for_last_ending(one: bytes, other: bytes) -> bool:
+    return one.rstrip(b"\r\n") == other.rstrip(b"\r\n")
 
 
 def _has_own_mode(checkout: Checkout, conflict: Conflict, *, swapped: bool) -> bool:
     """Whether the user has run `chmod` on a file that both sides have. If their modes conflict, git writes HEAD's."""
-    sides, found = conflict.sides[conflict.path], disk.status(checkout.directory, conflict.path)
+    sides = conflict.sides[conflict.path]
+    found = disk.status(checkout.directory, conflict.path)
     if not (sides.head and sides.base and found and stat.S_ISREG(found.st_mode)):
         return False
     current = sides.base if swapped else sides.head
     written = sides.modes[0] if len(sides.modes) == 1 else current.mode
-    if bool(found.st_mode & stat.S_IXUSR) == (written == trees.EXECUTABLE):
+    was_executable = written == trees.EXECUTABLE
+    is_executable = bool(found.st_mode & stat.S_IXUSR)
+    if is_executable == was_executable:
         return False
     return checkout.run("config", "--type=bool", "--default=true", "core.fileMode") == b"true\n"
 
@@ -76,14 +92,16 @@ def _automatic(merge: Merge, conflict: Conflict) -> bytes:
 
 
 def _without_labels(text: bytes) -> list[bytes]:
-    return [line[:8] if line.startswith((b"<<<<<<< ", b">>>>>>> ")) else line for line in lines.split(text)]
+    """The text's lines without the names after its markers, which differ from one run of git to another."""
+    labelled = (b"<<<<<<< ", b">>>>>>> ")
+    return [line[: len(b"<<<<<<< ")] if line.startswith(labelled) else line for line in lines.split(text)]
 
 
 def _untouched(checkout: Checkout, merge: Merge, conflict: Conflict) -> bool:
     """Whether each file is still one of the things that git could have put there."""
     for path in paths_of(conflict):
         sides = conflict.sides.get(path, Sides())
-        staged = [stage.entry for stage in conflict.stages if stage.path == path and stage.number > 1]
+        staged = [stage.entry for stage in conflict.stages if stage.path == path and stage.is_a_side]
         if any(entry.mode == trees.SUBMODULE for entry in staged):
             continue
         text = _work_text(checkout, merge, path)
@@ -92,6 +110,7 @@ def _untouched(checkout: Checkout, merge: Merge, conflict: Conflict) -> bool:
                 return False
             continue
         known = [*staged, *sides.present, trees.leaf(merge.repository, merge.tree, path)]
-        if _without_labels(text) not in [_without_labels(trees.content(merge.repository, e)) for e in known if e]:
+        contents = [trees.content(merge.repository, entry) for entry in known if entry]
+        if _without_labels(text) not in map(_without_labels, contents):
             return False
     return True

@@ -26,7 +26,8 @@ def rules_work(draft: Draft, result: Result) -> Draft | None:
 
 def account(result: Result, kept: Draft, left: Container[str] = ()) -> str:
     """A sentence on what was written. `left` names the files that were not."""
-    if any(file.settled or file.decision.texts for file in kept.files if file.conflict.name not in left):
+    written = [file for file in kept.files if file.conflict.name not in left]
+    if any(file.settled or file.decision.texts for file in written):
         done = "The rules' work is in your work tree, and the rest is for you to finish"
     else:
         done = "No conflict in your work tree was settled"
@@ -46,7 +47,10 @@ def retry(result: Result) -> list[str]:
 
 
 def extended(reason: str, sentence: str) -> str:
-    """A reason that quotes an agent has several lines, and what follows must not read as part of the quotation."""
+    """The reason with a sentence added.
+
+    A reason that quotes an agent has several lines, and what follows must not read as part of the quotation.
+    """
     if "\n" in reason:
         return f"{reason}\n\n{sentence}"
     return f"{reason} {sentence}" if reason.endswith((".", "!", "?")) else f"{reason}. {sentence}"

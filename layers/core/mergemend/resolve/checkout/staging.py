@@ -16,6 +16,8 @@ from mergemend.resolve.verifier import conflicted_entries
 
 @dataclass(frozen=True)
 class PathState:
+    """What the index has at one path, and the fingerprint of the work tree's file there."""
+
     stages: tuple[Stage, ...]
     file: tuple[int, bytes] | None
 
@@ -25,6 +27,8 @@ Snapshot = dict[bytes, PathState]
 
 @dataclass(frozen=True)
 class _Write:
+    """The entries to write for one conflict. Unless they settle it, its path stays unmerged."""
+
     conflict: Conflict
     entries: Changes
     settles: bool
@@ -36,6 +40,7 @@ def paths_of(conflict: Conflict) -> set[bytes]:
 
 
 def snapshot(checkout: Checkout, conflicts: Iterable[Conflict]) -> Snapshot:
+    """The state of each of the conflicts' paths. Two snapshots differ where the person has done something."""
     paths = {path for conflict in conflicts for path in paths_of(conflict)}
     stages = checkout.stages(paths)
     return {path: PathState(tuple(stages.get(path, ())), disk.fingerprint(checkout.directory, path)) for path in paths}
@@ -48,7 +53,8 @@ def stage(checkout: Checkout, position: Position, seen: Snapshot, draft: Draft, 
     """
     assert position.operation
     writes = _from_tree(draft, tree) if tree else _from_draft(draft, position.operation)
-    blobs = {e.oid for write in writes for e in write.entries.values() if e and e.mode != trees.SUBMODULE}
+    entries = [entry for write in writes for entry in write.entries.values() if entry]
+    blobs = {entry.oid for entry in entries if entry.mode != trees.SUBMODULE}
     checkout.take(draft.merge.repository, blobs, [])
     left: dict[str, str] = {}
     changes: dict[bytes, Entry | None] = {}
@@ -56,8 +62,9 @@ def stage(checkout: Checkout, position: Position, seen: Snapshot, draft: Draft, 
     with transaction(checkout, position) as change:
         now = snapshot(change.checkout, draft.merge.conflicts)
         for write in writes:
-            tracked = {path for path in paths_of(write.conflict) if now[path].stages}
-            if any(now[path] != seen[path] for path in paths_of(write.conflict)):
+            paths = paths_of(write.conflict)
+            tracked = {path for path in paths if now[path].stages}
+            if any(now[path] != seen[path] for path in paths):
                 left[write.conflict.name] = "You changed it during the run, so it was left as you have it."
             elif lost := disk.in_the_way(checkout.directory, write.entries, tracked):
                 left[write.conflict.name] = f"Its resolution would overwrite {named(lost)}. Move that away."
@@ -93,5 +100,7 @@ def _from_draft(draft: Draft, operation: Operation) -> list[_Write]:
 def _half_settled(draft: Draft, file: FileDraft, operation: Operation) -> Changes:
     """The file with markers around its open hunks alone, and HEAD's side first as git has it."""
     path = file.conflict.path
-    text = file.text((b"HEAD", operation.commits[0][:10].encode()), base_first=not operation.is_merge)
-    return {path: Entry(file.conflict.sides[path].modes[0], draft.merge.repository.write(text))}
+    labels = b"HEAD", operation.commits[0][:10].encode()
+    text = file.text(labels, base_first=not operation.is_merge)
+    mode = file.conflict.sides[path].modes[0]
+    return {path: Entry(mode, draft.merge.repository.write(text))}

@@ -1,6 +1,6 @@
 """`mergemend resolve` with no BASE: a merge, rebase or cherry-pick that has stopped on conflicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from mergemend.agent.session import Session
@@ -8,6 +8,7 @@ from mergemend.git import trees
 from mergemend.git.checkout import Checkout
 from mergemend.git.conflicts import Conflict
 from mergemend.git.merge import Merge, compute
+from mergemend.git.merge_tree import Stage
 from mergemend.git.operation import Operation, Position
 from mergemend.git.repository import Repository
 from mergemend.git.transaction import NotWritten
@@ -23,7 +24,7 @@ from mergemend.task import Task
 from mergemend.text import lines
 from mergemend.text.plain import count
 
-_THEIRS_TO_STAGE = "You have changed it already, so it was left for you to finish and stage."
+_CHANGED_ALREADY = "You have changed it already, so it was left for you to finish and stage."
 
 
 def resolve_stopped(
@@ -52,7 +53,8 @@ def resolve_stopped(
         tree, result = finish(draft, task, start_session(task.settings.budget), progress)
         result.files += skipped
         if skipped and result.outcome is Outcome.RESOLVED:
-            result.outcome, result.reason = Outcome.UNRESOLVED, f"{count(len(skipped), 'file')} still unmerged."
+            result.outcome = Outcome.UNRESOLVED
+            result.reason = f"{count(len(skipped), 'file')} still unmerged."
         if dry_run:
             return result
         if tree and not result.violations:
@@ -61,7 +63,10 @@ def resolve_stopped(
 
 
 def _replay(checkout: Checkout, repository: Repository, operation: Operation) -> Merge:
-    """The commit that is being picked is the head, as it would be in a pull request, and HEAD is its base."""
+    """The merge on which the operation has stopped, made again in the private repository.
+
+    A commit that is being picked is the head, as it would be in a pull request, and HEAD is its base.
+    """
     current = checkout.commit("HEAD")
     if len(operation.commits) != 1 or operation.command == "revert":
         raise Stop(Outcome.UNSUPPORTED, "Only a merge of two commits, a rebase or a cherry-pick can be resolved.")
@@ -78,39 +83,59 @@ def _replay(checkout: Checkout, repository: Repository, operation: Operation) ->
 def _as_it_stands(
     checkout: Checkout, merge: Merge, seen: staging.Snapshot, *, swapped: bool
 ) -> tuple[Merge, list[FileReport]]:
-    """Narrow the merge to what is still unmerged and safe to touch. All else is as the index has it."""
-    unmerged: dict[bytes, set[str]] = {}
-    for stage in checkout.unmerged():
-        unmerged.setdefault(stage.path, set()).update([stage.entry.oid] if stage.number > 1 else [])
+    """The merge narrowed to what is still unmerged and safe to touch, and a report on each other unmerged file.
+
+    All else is as the index has it.
+    """
+    unclaimed = _side_ids(checkout.unmerged())
     conflicts: list[Conflict] = []
     skipped = []
-    for conflict in (_with_stages(merge, each) for each in merge.conflicts):
-        staged = {stage.path for stage in conflict.stages}
-        if staged.isdisjoint(unmerged):
+    for each in merge.conflicts:
+        conflict = _with_stages(merge, each)
+        expected = _side_ids(conflict.stages)
+        is_in_index = expected and all(unclaimed.get(path) == ids for path, ids in expected.items())
+        if not is_in_index:
             continue
-        expected = {path: {s.entry.oid for s in conflict.stages if s.path == path and s.number > 1} for path in staged}
-        if any(unmerged.get(path) != oids for path, oids in expected.items()):
-            continue
-        for path in staged:
-            del unmerged[path]
+        for path in expected:
+            del unclaimed[path]
         restaged = any(_staged(seen, path) not in (None, _leaf(merge, path)) for path in conflict.sides)
-        if not restaged and (current := with_own_edits(checkout, merge, conflict, swapped=swapped)):
+        current = None if restaged else with_own_edits(checkout, merge, conflict, swapped=swapped)
+        if current:
             conflicts.append(current)
         else:
-            skipped.append(FileReport(conflict.name, conflict.kind.value, cause=_THEIRS_TO_STAGE))
-    kinds = {path: conflict.kind.value for conflict in merge.conflicts for path in conflict.sides}
-    for path in unmerged:
-        kind = kinds.get(path) or kinds.get(path.rpartition(b"~")[0], "content")
-        skipped.append(FileReport(lines.readable(path), kind, cause="Git staged it in a way that needs a person."))
+            skipped.append(FileReport(conflict.name, conflict.kind.value, cause=_CHANGED_ALREADY))
+    skipped += _unexpected(merge, unclaimed)
     handled = {conflict.path for conflict in conflicts}
     others = [path for conflict in merge.conflicts if conflict.path not in handled for path in conflict.sides]
     tree = merge.with_entries({path: _staged(seen, path) or _leaf(merge, path) for path in others})
     return replace(merge, tree=tree, conflicts=tuple(conflicts), invented_paths=()), skipped
 
 
+def _side_ids(stages: Iterable[Stage]) -> dict[bytes, set[str]]:
+    """For each path among the stages, the ids of the head's and the base's entries there."""
+    found: dict[bytes, set[str]] = {}
+    for stage in stages:
+        ids = found.setdefault(stage.path, set())
+        if stage.is_a_side:
+            ids.add(stage.entry.oid)
+    return found
+
+
+def _unexpected(merge: Merge, paths: Iterable[bytes]) -> list[FileReport]:
+    """A report on each path that the index has unmerged, but not as any of the merge's conflicts has it."""
+    kinds = {path: conflict.kind.value for conflict in merge.conflicts for path in conflict.sides}
+    reports = []
+    for path in paths:
+        without_label, _, _label = path.rpartition(b"~")
+        kind = kinds.get(path) or kinds.get(without_label, "content")
+        reports.append(FileReport(lines.readable(path), kind, cause="Git staged it in a way that needs a person."))
+    return reports
+
+
 def _with_stages(merge: Merge, conflict: Conflict) -> Conflict:
     """The conflict with the stages that an earlier run gave it, where git itself gives none."""
-    return replace(conflict, stages=tuple(Draft(replace(merge, conflicts=(conflict,))).unmerged()))
+    alone = Draft(replace(merge, conflicts=(conflict,)))
+    return replace(conflict, stages=tuple(alone.unmerged()))
 
 
 def _leaf(merge: Merge, path: bytes) -> Entry | None:
@@ -118,7 +143,8 @@ def _leaf(merge: Merge, path: bytes) -> Entry | None:
 
 
 def _staged(seen: staging.Snapshot, path: bytes) -> Entry | None:
-    return next((stage.entry for stage in seen[path].stages if not stage.number), None)
+    """The index's entry at the path, unless the path is unmerged."""
+    return next((stage.entry for stage in seen[path].stages if stage.number == 0), None)
 
 
 def _write_verified(
@@ -127,14 +153,14 @@ def _write_verified(
     try:
         left = staging.stage(checkout, position, seen, draft, tree)
     except NotWritten as refusal:
-        raise Stop(refusal.outcome, f"{refusal.reason} {_keep(checkout, position, draft, tree)}") from None
+        where_kept = _keep(checkout, position, draft, tree)
+        raise Stop(refusal.outcome, f"{refusal.reason} {where_kept}") from None
     if left:
         reason = f"The resolution of {count(len(left), 'file')} was not written, so as to keep your own work."
         if len(left) < len(draft.files):
             reason += " The others are staged."
-        result = replace(
-            result, outcome=Outcome.UNRESOLVED, reason=f"{reason} {_keep(checkout, position, draft, tree)}"
-        )
+        where_kept = _keep(checkout, position, draft, tree)
+        result = replace(result, outcome=Outcome.UNRESOLVED, reason=f"{reason} {where_kept}")
     return _concluded(result, position, left)
 
 
@@ -149,7 +175,8 @@ def _write_partial(
     except NotWritten as refusal:
         return partial.not_written(result, refusal)
     reason = partial.extended(result.reason, partial.account(result, kept, left))
-    return _concluded(replace(result, reason=reason, commands=result.commands + partial.retry(result)), position, left)
+    commands = result.commands + partial.retry(result)
+    return _concluded(replace(result, reason=reason, commands=commands), position, left)
 
 
 def _keep(checkout: Checkout, position: Position, draft: Draft, tree: str) -> str:
