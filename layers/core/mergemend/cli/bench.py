@@ -1,5 +1,6 @@
 """`mergemend bench`."""
 
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,22 +46,28 @@ def bench(
         if not found:
             raise Stop(Outcome.USAGE, "None of the cases is in these repositories. Do they have their pull refs?")
     else:
-        found, missing = [case for checkout in checkouts for case in cases.from_history(checkout)], 0
+        found = [case for checkout in checkouts for case in cases.from_history(checkout)]
+        missing = 0
     # One at a time with an agent, whose server has rate limits.
     pool = ProcessPoolExecutor(1 if config.enabled else None)
     try:
         replayed = pool.map(partial(replay.replay, config=config), found)
-        scores = list(filter(None, track(replayed, "Replaying", len(found), console=Console(stderr=True))))
+        with_progress = track(replayed, "Replaying", len(found), console=Console(stderr=True))
+        scores = [score for score in with_progress if score]
     finally:
         pool.shutdown(cancel_futures=True)
     totals = figures.figures(scores) | {"missing": missing}
-    broken = [score for score in scores if score.outcome in ("crashed", Outcome.INFRA)]
-    outcome = Outcome.INFRA if broken else Outcome.RESOLVED if scores else Outcome.NO_CONFLICT
+    outcome = Outcome.RESOLVED if scores else Outcome.NO_CONFLICT
     reason = f"Replayed {count(len(scores), 'conflicted merge')}."
-    reason += f" {count(missing, 'case')} not found in these repositories." if missing else ""
-    reason += f" {len(broken)} failed to run, such as {broken[0].merge[:10]}: {broken[0].reason}" if broken else ""
+    if missing:
+        reason += f" {count(missing, 'case')} not found in these repositories."
+    broken = [score for score in scores if score.outcome in ("crashed", Outcome.INFRA)]
+    if broken:
+        outcome = Outcome.INFRA
+        reason += f" {len(broken)} failed to run, such as {broken[0].merge[:10]}: {broken[0].reason}"
     if scores and not as_json:
-        _print(totals)
+        _print_table(totals)
+        _print_summary(totals)
     output.finish(Result(outcome, reason), as_json, **totals)
 
 
@@ -68,7 +75,12 @@ def _share(part: int, whole: int) -> str:
     return f"{part / whole:.1%}" if whole else "-"
 
 
-def _print(totals: dict[str, Any]) -> None:
+def _listed(counts: dict[str, int]) -> str:
+    """The names with their counts, the commonest first."""
+    return ", ".join(f"{name} {n}" for name, n in Counter(counts).most_common()) or "none"
+
+
+def _print_table(totals: dict[str, Any]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -89,16 +101,14 @@ def _print(totals: dict[str, Any]) -> None:
         table.add_section()
     Console().print(table)
 
-    def listed(counts: dict[str, int]) -> str:
-        return ", ".join(f"{name} {n}" for name, n in sorted(counts.items(), key=lambda pair: -pair[1])) or "none"
 
+def _print_summary(totals: dict[str, Any]) -> None:
     people, seconds = totals["people"], totals["seconds"]
-    output.say(
-        f"Outcomes: {listed(totals['outcomes'])}. With a regenerate notice, counted apart: {totals['regenerate']}."
-    )
+    outcomes = _listed(totals["outcomes"])
+    output.say(f"Outcomes: {outcomes}. With a regenerate notice, counted apart: {totals['regenerate']}.")
     accepted = _share(people["accepted"], people["total"])
     output.say(f"The verifier accepts {people['accepted']} of the people's merges ({accepted}).")
-    output.say(f"  Refusals: {listed(people['violations'])}.\n  Notices: {listed(people['notices'])}.")
+    output.say(f"  Refusals: {_listed(people['violations'])}.\n  Notices: {_listed(people['notices'])}.")
     output.say(f"Seconds a merge: median {seconds['median']:.2f}, p90 {seconds['p90']:.2f}, most {seconds['max']:.2f}.")
     if totals["requests"]:
         output.say(f"Model: {count(totals['requests'], 'request')}, {count(totals['tokens'], 'token')}.")

@@ -7,17 +7,17 @@ from statistics import median
 from typing import Any
 
 from mergemend.outcomes import Outcome
-from mergemend.resolve.bench.replay import Agreement, Score
+from mergemend.resolve.bench.replay import Likeness, Score
 
 
 def figures(scores: Sequence[Score]) -> dict[str, Any]:
-    """Counts, from which a reader can work out any share. Each level of agreement includes the stricter ones."""
+    """The totals as counts, from which a reader can work out any share."""
     resolved = [score for score in scores if score.outcome == Outcome.RESOLVED]
     judged = [score for score in scores if score.files]
     files = [file for score in scores for file in score.files]
     times = sorted(score.seconds for score in judged) or [0]
     return {
-        "merges": _tally([s.agreement if s.outcome == Outcome.RESOLVED and not s.regenerate else None for s in scores]),
+        "merges": _tally([_of_whole_merge(score) for score in scores]),
         "regenerate": sum(score.regenerate for score in resolved),
         "outcomes": Counter(score.outcome for score in scores),
         "by_rule": {
@@ -41,12 +41,22 @@ def figures(scores: Sequence[Score]) -> dict[str, Any]:
     }
 
 
-def _tally(agreements: Sequence[Agreement | None]) -> dict[str, int]:
+def _of_whole_merge(score: Score) -> Likeness | None:
+    """A merge's agreement, or None if it was not settled. One that leaves a file to regenerate is counted apart."""
+    if score.outcome != Outcome.RESOLVED or score.regenerate:
+        return None
+    return score.agreement
+
+
+def _tally(agreements: Sequence[Likeness | None]) -> dict[str, int]:
+    """How many there are, how many were settled, and how many reach each level, which includes the stricter ones."""
     settled = [agreement for agreement in agreements if agreement is not None]
-    levels = (Agreement.EXACT, Agreement.WHITE_SPACE_ASIDE, Agreement.LINE_ORDER_ASIDE)
-    agreeing = {level.name.lower(): sum(agreement >= level for agreement in settled) for level in levels}
-    return {"total": len(agreements), "settled": len(settled), **agreeing}
+    tally = {"total": len(agreements), "settled": len(settled)}
+    for level in (Likeness.EXACT, Likeness.WHITE_SPACE_ASIDE, Likeness.LINE_ORDER_ASIDE):
+        tally[level.name.lower()] = sum(agreement >= level for agreement in settled)
+    return tally
 
 
 def _named(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {key: value.name.lower() if isinstance(value, Agreement) else value for key, value in pairs}
+    """A dataclass's fields for JSON, with each likeness as its name and not its number."""
+    return {key: value.name.lower() if isinstance(value, Likeness) else value for key, value in pairs}

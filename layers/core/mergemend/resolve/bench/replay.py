@@ -27,7 +27,9 @@ from mergemend.task import Task
 from mergemend.text import lines
 
 
-class Agreement(IntEnum):
+class Likeness(IntEnum):
+    """How close a resolution is to what people committed. A higher level is closer."""
+
     NONE = 0
     LINE_ORDER_ASIDE = 1
     WHITE_SPACE_ASIDE = 2
@@ -36,14 +38,18 @@ class Agreement(IntEnum):
 
 @dataclass(frozen=True)
 class FileScore:
+    """How one conflicted file was settled, and how close that is to what people committed."""
+
     path: str
     file_class: str
     by: tuple[str, ...] = ()
-    agreement: Agreement | None = None  # None when it was not settled
+    agreement: Likeness | None = None  # None when it was not settled
 
 
 @dataclass
 class Score:
+    """What came of replaying one merge, and what the verifier says of the people's own resolution."""
+
     repository: str
     merge: str
     outcome: str
@@ -57,19 +63,16 @@ class Score:
     people_notices: list[str] = field(default_factory=list)
 
     @property
-    def agreement(self) -> Agreement:
-        return min(file.agreement or Agreement.NONE for file in self.files)
+    def agreement(self) -> Likeness:
+        return min(file.agreement or Likeness.NONE for file in self.files)
 
 
 def replay(case: Case, config: AgentConfig) -> Score | None:
-    """None if the merge did not conflict."""
+    """The score of one past merge, or None if it did not conflict."""
     score = Score(case.repository, case.merge, "crashed")
     with signals.as_exit(), Repository.scratch(case.lender) as repository:
         try:
-            if (
-                not repository.merge_bases(case.head, case.base)
-                or automatic_merge(repository, case.head, case.base).clean
-            ):
+            if not _conflicted(repository, case):
                 return None
             _replay(repository, case, config, score)
         except Stop as stop:
@@ -79,7 +82,15 @@ def replay(case: Case, config: AgentConfig) -> Score | None:
     return score
 
 
+def _conflicted(repository: Repository, case: Case) -> bool:
+    """Whether the sides share history and git cannot merge them by itself."""
+    if not repository.merge_bases(case.head, case.base):
+        return False
+    return not automatic_merge(repository, case.head, case.base).clean
+
+
 def _replay(repository: Repository, case: Case, config: AgentConfig, score: Score) -> None:
+    """Resolve the merge and fill in the score, which keeps what it has so far if a later step fails."""
     started = time.perf_counter()
     merge = compute(repository, case.head, case.base)
     task = Task(case.head, case.base, "head", "base", settings_at(repository, case.base))
@@ -92,11 +103,12 @@ def _replay(repository: Repository, case: Case, config: AgentConfig, score: Scor
     if result.usage:
         score.requests, score.tokens = result.usage.requests, result.usage.tokens
     committed = repository.commit(case.merge).tree
-    theirs = conflicted_entries(merge, committed)
-    ours = conflicted_entries(merge, tree) if tree and result.outcome is Outcome.RESOLVED else None
+    by_people = conflicted_entries(merge, committed)
+    verified = conflicted_entries(merge, tree) if tree and result.outcome is Outcome.RESOLVED else None
     for file, report in zip(draft.files, result.files, strict=True):
-        entries = {path: ours[path] for path in file.conflict.sides} if ours else draft.entries(file)
-        agreement = _agreement(repository, entries, theirs) if ours or file.settled else None
+        # With no verified tree, a file that the rules settled is still compared.
+        entries = {path: verified[path] for path in file.conflict.sides} if verified else draft.entries(file)
+        agreement = _likeness(repository, entries, by_people) if verified or file.settled else None
         by = ("agent",) if report.resolved_by == "agent" else report.rules
         score.files.append(FileScore(report.path, _class(merge, file.conflict, task.settings), by, agreement))
     diagnostics = verify(merge, committed, task.settings)
@@ -104,27 +116,30 @@ def _replay(repository: Repository, case: Case, config: AgentConfig, score: Scor
     score.people_notices = sorted({diagnostic.code for diagnostic in diagnostics.notices})
 
 
-def _agreement(repository: Repository, ours: Changes, theirs: Changes) -> Agreement:
-    levels = [Agreement.EXACT]
-    for path, one in ours.items():
-        other = theirs[path]
+def _likeness(repository: Repository, resolved: Changes, by_people: Changes) -> Likeness:
+    """The lowest likeness between any resolved entry and the one that people committed at its path."""
+    levels = [Likeness.EXACT]
+    for path, one in resolved.items():
+        other = by_people[path]
         if one == other:
             continue
         if not (one and other and one.is_file and one.mode == other.mode):
-            return Agreement.NONE
-        texts = [trees.content(repository, entry) for entry in (one, other)]
-        if lines.squeeze(texts[0]) == lines.squeeze(texts[1]):
-            levels.append(Agreement.WHITE_SPACE_ASIDE)
-        elif _lines_by_release(path, texts[0]) == _lines_by_release(path, texts[1]):
-            levels.append(Agreement.LINE_ORDER_ASIDE)
+            return Likeness.NONE
+        text = trees.content(repository, one)
+        peoples_text = trees.content(repository, other)
+        if lines.squeeze(text) == lines.squeeze(peoples_text):
+            levels.append(Likeness.WHITE_SPACE_ASIDE)
+        elif _lines_by_release(path, text) == _lines_by_release(path, peoples_text):
+            levels.append(Likeness.LINE_ORDER_ASIDE)
         else:
-            return Agreement.NONE
+            return Likeness.NONE
     return min(levels)
 
 
 def _lines_by_release(path: bytes, text: bytes) -> Counter[tuple[bytes, bytes]]:
     """Each line without its white space, and in a document the heading of the release that it stands under."""
-    titles = set(releases.titles(text)) if paths.suffix(path) in paths.PROSE or paths.is_changelog(path) else set()
+    is_document = paths.suffix(path) in paths.PROSE or paths.is_changelog(path)
+    titles = set(releases.titles(text)) if is_document else set()
     found: Counter[tuple[bytes, bytes]] = Counter()
     release = b""
     for line in filter(bytes.strip, lines.split(text)):
@@ -135,14 +150,19 @@ def _lines_by_release(path: bytes, text: bytes) -> Counter[tuple[bytes, bytes]]:
 
 
 def _class(merge: Merge, conflict: Conflict, settings: Settings) -> str:
+    """The class of file under which a conflict is counted."""
     path = conflict.path
+    suffix = paths.suffix(path)
     if made := machine_made.classify(merge, conflict, settings):
         return "lockfile" if made.is_lockfile else "generated"
-    tests = {
-        "changelog": paths.is_changelog(path) or paths.is_author_list(path),
-        "manifest": paths.is_manifest(path),
-        "source": grammars.language(path),
-        "configuration": paths.suffix(path) in (*data.SUFFIXES, ".ini", ".cfg"),
-        "docs": paths.suffix(path) and paths.suffix(path) in paths.PROSE,
-    }
-    return next((name for name, holds in tests.items() if holds), "other")
+    if paths.is_changelog(path) or paths.is_author_list(path):
+        return "changelog"
+    if paths.is_manifest(path):
+        return "manifest"
+    if grammars.language(path):
+        return "source"
+    if suffix in (*data.SUFFIXES, ".ini", ".cfg"):
+        return "configuration"
+    if suffix and suffix in paths.PROSE:
+        return "docs"
+    return "other"
