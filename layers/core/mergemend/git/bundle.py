@@ -187,7 +187,7 @@ def _octets(pack: IO[bytes]) -> Iterator[int]:
 
 
 def _read_number(octets: Iterator[int]) -> int:
-    """A number of any length, lowest bits first. Raises zlib.error, as all damage does, if it does not end."""
+    """A number in up to ten bytes, lowest bits first. Raises zlib.error, as all damage does, if it does not end."""
     value = 0
     for place, octet in enumerate(islice(octets, _LONGEST_NUMBER_BYTES)):
         value |= (octet & _NUMBER_BITS) << (7 * place)

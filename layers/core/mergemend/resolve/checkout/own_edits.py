@@ -33,7 +33,8 @@ def with_own_edits(checkout: Checkout, merge: Merge, conflict: Conflict, *, swap
     except ValueError:
         return None
     head_before, base_before = regions.taking("head"), regions.taking("base")
-    if not now.hunks or _holds_markers(base_before + head_before if swapped else head_before + base_before):
+    both_before = base_before + head_before if swapped else head_before + base_before
+    if not now.hunks or _holds_markers(both_before):
         return None
     head, base = now.taking("head"), now.taking("base")
     if swapped:
