@@ -6,7 +6,8 @@ from functools import cached_property
 from mergemend import limits
 from mergemend.git import hunks, reverts, squash, trees
 from mergemend.git.attributes import attributes
-from mergemend.git.conflicts import Classifier, Conflict
+from mergemend.git.classifier import Classifier
+from mergemend.git.conflicts import Conflict
 from mergemend.git.hunks import Regions, Side
 from mergemend.git.merge_tree import ancestors_of, automatic_merge, on_ancestor, require_few_conflicts
 from mergemend.git.repository import Repository
