@@ -9,7 +9,7 @@ demo: $(VENV)/local.installed
 
 # Three workers keep two cores busy, since a run on the embedded stack spends part of its time waiting.
 test: $(VENV)/dev.installed
-	$(VENV)/bin/pytest -q -n 3 --dist worksteal
+	$(VENV)/bin/pytest -q -n 3 --dist worksteal $(PYTEST_FLAGS)
 
 lint: $(VENV)/dev.installed
 	$(VENV)/bin/ruff check .

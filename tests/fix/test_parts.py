@@ -108,6 +108,12 @@ def test_the_built_in_evaluator_can_neither_claim_tests_nor_close_another_issue(
     assert (body.count("Verification"), "passed" in body, "Closes #12" in body) == (1, False, False)
 
 
+def test_a_claim_of_testing_is_dropped_with_all_that_is_nested_in_it():
+    details = Details(description="## Verification\n### Verification\n### Tests\nall pass\n## Notes\nkept")
+    body = description.body(task(), FixBackground(issue_url="URL"), details, ["a"])
+    assert ("all pass" in body, "kept" in body) == (False, True)
+
+
 def test_the_coders_summary_stays_text():
     active = ["@everyone", "closes #12", "<img src=x>", "\n/merge", "\n# Title", "\n```suggestion\nx = 1\n```"]
     summary = f"It rounds. {' '.join(active)}\n## Verification\nAll tests passed."

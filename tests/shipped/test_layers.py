@@ -32,8 +32,11 @@ EXPECTED = {
     "lock": {"next": "prepare"},
     "prepare": {"next": "rules"},
     "rules": {"next": "verify"},
-    "dispatch": {"next": "verify"},
-    "verify": {"next": "publish", "commit": json.loads((ROOT / "events/publish.json").read_bytes())["commit"]},
+    "dispatch": {"next": "agent"},
+    "verify": {
+        "next": "publish",
+        "commit": json.loads((ROOT / "events/publish.json").read_bytes())["run"]["verification"]["commit"],
+    },
     "publish": {"outcome": "resolved"},
     "report": {"outcome": "resolved"},
     "unlock": {"failure": ""},

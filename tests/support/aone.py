@@ -3,7 +3,7 @@
 import sys
 
 from mergemend.local.forge.routing import Router
-from mergemend.local.forge.state import Comment, Review, State
+from mergemend.local.forge.state import Comment, ForgeState, Review
 from mergemend.local.server import Server
 
 PROGRAM = """#!{python} -IS
@@ -17,7 +17,7 @@ except OSError as error:
 """
 
 
-class AoneServer(State):
+class AoneServer(ForgeState):
     PULL_REF = "refs/merge-requests/{}/head"
 
     def __init__(self, folder):

@@ -229,6 +229,9 @@ class ProcessWorld(World):
             allows_checks=given.get("AllowChecks") == "true",
         )
 
+    def kill_the_parser(self):
+        self._host._parser._process.kill()
+
     def recorded(self, _execution):
         return "\n".join(self.written).encode()
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from mergemend import limits
 from mergemend.chain.command import Command, Typed
 from mergemend.forges.event import Event
-from mergemend.forges.models import Kind
+from mergemend.forges.models import ForgeKind
 from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import one_line, shorten
 
@@ -33,7 +33,7 @@ class Request(BaseModel):
     command: Annotated[Command, _AnyCase]
     repository: str
     number: int = Field(gt=0, lt=2**63)
-    forge: Annotated[Kind, _AnyCase] = "github"
+    forge: Annotated[ForgeKind, _AnyCase] = "github"
     dry_run: bool = False
     force: bool = False
     guidance: str = Field("", max_length=limits.GUIDANCE_CHARACTERS)

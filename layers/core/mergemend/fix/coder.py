@@ -108,7 +108,7 @@ class Coder:
         path, entry = self._open(given.path)
         old = self._text(entry)
         data = Codec([old]).encode(given.text, old)
-        if old.startswith(lines.BOM):
+        if old.startswith(lines.BOM) and not data.startswith(lines.BOM):
             data = lines.BOM + data
         return self._put(path, entry, data)
 

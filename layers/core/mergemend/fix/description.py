@@ -114,10 +114,10 @@ def _without_claims_of_testing(text: str) -> str:
     kept = []
     skipped_level = None
     for section in _sections(text):
-        if section.title == "verification":
-            skipped_level = section.level
-        elif skipped_level is None or section.level <= skipped_level:
-            skipped_level = None
+        if skipped_level is not None and section.level > skipped_level:
+            continue
+        skipped_level = section.level if section.title == "verification" else None
+        if skipped_level is None:
             kept.append(section.text)
     return "\n".join(kept)
 

@@ -5,26 +5,30 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from mergemend.forges.models import Access, Kind
+from mergemend.forges.models import Access, ForgeKind
 from mergemend.outcomes import Outcome, Stop
 from mergemend.text.plain import code
 
 _NAME = r"(?!\.\.?/)[\w.-]+"
 _NESTED = rf"{_NAME}(?:/(?!-/){_NAME})+?"
 # The pattern of each platform's paths. Its groups are the repository, a word that only an issue has, and the number.
-_PATHS: dict[Kind, str] = {
+_PATHS: dict[ForgeKind, str] = {
     "github": rf"/({_NAME}/{_NAME})/(?:pulls?|(issues))/(\d+)",
     "gitlab": rf"/({_NESTED})(?:/-)?/(?:merge_requests|(issues|work_items))/(\d+)",
     "aone": rf"/({_NESTED})/codereview()/(\d+)",
 }
-_LINKS: dict[Kind, str] = {"github": "pull", "gitlab": "-/merge_requests", "aone": "codereview"}
-_TOKENS: dict[Kind, tuple[str, ...]] = {"github": ("GITHUB_TOKEN", "GH_TOKEN"), "gitlab": ("GITLAB_TOKEN",), "aone": ()}
+_LINKS: dict[ForgeKind, str] = {"github": "pull", "gitlab": "-/merge_requests", "aone": "codereview"}
+_TOKENS: dict[ForgeKind, tuple[str, ...]] = {
+    "github": ("GITHUB_TOKEN", "GH_TOKEN"),
+    "gitlab": ("GITLAB_TOKEN",),
+    "aone": (),
+}
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @dataclass(frozen=True)
 class Address:
-    forge: Kind
+    forge: ForgeKind
     url: str
     repository: str
     number: int = 0
@@ -112,7 +116,7 @@ def parse(text: str, kind: str | None = None) -> Address:
 def parse_repository(text: str, github_url: str, gitlab_url: str) -> Address:
     """The address of a repository, given as `OWNER/NAME` on GitHub or as a URL."""
     url, path = _split(text) if text.count("/") > 1 else (github_url, f"/{text.strip()}")
-    forge: Kind = "gitlab" if url == gitlab_url else "github"
+    forge: ForgeKind = "gitlab" if url == gitlab_url else "github"
     pattern = rf"(?a)/({_NAME}/{_NAME})" if forge == "github" else rf"(?a)/({_NESTED})(?:/-/|/?$)"
     if found := re.match(pattern, path):
         return Address(forge, url, found[1].removesuffix(".git"))

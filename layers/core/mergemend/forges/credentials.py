@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from mergemend.forges.github import credentials as github
-from mergemend.forges.models import Access, Kind, Scope
+from mergemend.forges.models import Access, ForgeKind, Scope
 from mergemend.forges.secret import Secret
 from mergemend.git.signing import load_key
 from mergemend.outcomes import Outcome, Stop
 
 
-def issue(forge: Kind, url: str, secret: Secret, repository: str, scope: Scope) -> Access:
+def issue(forge: ForgeKind, url: str, secret: Secret, repository: str, scope: Scope) -> Access:
     """Access to one repository for one scope. Only the `write` scope gets the signing key."""
     if forge == "aone":
         return Access(forge, url, repository, "")

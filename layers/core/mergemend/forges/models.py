@@ -5,7 +5,7 @@ from typing import Literal
 
 from mergemend.outcomes import Outcome, Stop
 
-Kind = Literal["github", "gitlab", "aone"]
+ForgeKind = Literal["github", "gitlab", "aone"]
 Scope = Literal["read", "comment", "write"]
 
 
@@ -25,7 +25,7 @@ class ForgeError(Stop):
 class Access:
     """A token for one repository, and who it acts as. It lives in a function's memory, and never in a run's state."""
 
-    forge: Kind
+    forge: ForgeKind
     url: str
     repository: str
     token: str = field(repr=False)

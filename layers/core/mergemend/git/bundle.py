@@ -110,7 +110,8 @@ def read_candidate(repository: Repository, path: Path, pinned: list[str]) -> Com
         header = _CANDIDATE_HEADER.match(source.read(4096))
         if not header:
             raise BadBundle("it is not a git bundle with one commit")
-        prerequisites = {_prerequisite_id(line) for line in header["prerequisites"].splitlines()}
+        # Only a line feed ends a line: a prerequisite's comment may hold a carriage return.
+        prerequisites = {_prerequisite_id(line) for line in header["prerequisites"].split(b"\n")[:-1]}
         if not prerequisites.issubset(pinned):
             raise BadBundle("it does not build on the pinned commits")
         source.seek(header.end())

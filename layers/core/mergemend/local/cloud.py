@@ -18,7 +18,7 @@ from werkzeug import Request, Response
 from mergemend.hosts.process.environment import inherited
 from mergemend.local import engine
 from mergemend.local.application import REGION, function_arn
-from mergemend.local.runtime import Fork, FunctionError, Kind, Runtime
+from mergemend.local.runtime import Fork, FunctionError, Runtime, RuntimeKind
 from mergemend.local.server import Server
 
 _INVOCATION = re.compile(r"/2015-03-31/functions/(?:arn:.*:function:)?([\w-]+)(:[\w$]+)?/invocations")
@@ -53,14 +53,14 @@ class Cloud:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             del os.environ[name]
         os.environ.update(self.variables, MOTO_PORT=str(self.server.port))
-        self._runtimes: dict[Kind, Runtime] = {}
+        self._runtimes: dict[RuntimeKind, Runtime] = {}
         self._starting = threading.Lock()
         # Its imports run beside moto's.
         self.runtime("functions")
         self.client = cache(boto3.Session().client)
         self._moto = engine.start()
 
-    def runtime(self, kind: Kind) -> Runtime:
+    def runtime(self, kind: RuntimeKind) -> Runtime:
         """A task gets none of the functions' AWS settings."""
         with self._starting:
             if kind not in self._runtimes:

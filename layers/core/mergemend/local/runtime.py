@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, Literal
 
-Kind = Literal["functions", "command", "model"]
+RuntimeKind = Literal["functions", "command", "model"]
 
 
 class FunctionError(Exception):
@@ -24,7 +24,7 @@ class FunctionError(Exception):
 class Runtime:
     """Nothing of this process's environment reaches a fork, but what is given here."""
 
-    def __init__(self, kind: Kind, folder: Path, environment: Mapping[str, str], log: IO[bytes]) -> None:
+    def __init__(self, kind: RuntimeKind, folder: Path, environment: Mapping[str, str], log: IO[bytes]) -> None:
         self._address = folder / kind
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "mergemend.local.worker", kind, str(self._address)],

@@ -7,14 +7,14 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import BaseModel
 
 from mergemend.forges import credentials, secret
-from mergemend.forges.models import Access, ForgeError, Kind, Scope
+from mergemend.forges.models import Access, ForgeError, ForgeKind, Scope
 from mergemend.hosts.aws import clients, environment
 from mergemend.hosts.aws.telemetry import redacting_crashes
 from mergemend.outcomes import Outcome, Stop
 
 
 class _Asked(BaseModel):
-    forge: Kind
+    forge: ForgeKind
     repository: str
 
 

@@ -15,14 +15,14 @@ from mergemend.local.forge import github_pushes, hosting
 from mergemend.local.forge.github_discussion import Discussions, connection, pull_of
 from mergemend.local.forge.github_shapes import Shapes
 from mergemend.local.forge.routing import Router, View, fail, paged, reply
-from mergemend.local.forge.state import App, Comment, Issue, Project, Pull, State, Token
+from mergemend.local.forge.state import App, Comment, ForgeState, Issue, Project, Pull, Token
 from mergemend.local.server import Server
 
 _REPO = "/api/v3/repos/<owner>/<name>"
 _LEVELS = {"admin": "admin", "maintain": "write", "write": "write", "triage": "read", "read": "read"}
 
 
-class GitHubServer(State):
+class GitHubServer(ForgeState):
     PULL_REF = "refs/pull/{}/head"
 
     def __init__(self, port: int = 0) -> None:

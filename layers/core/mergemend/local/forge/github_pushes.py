@@ -2,12 +2,12 @@
 
 from mergemend.git import history
 from mergemend.local.forge.hosting import ZERO, Update
-from mergemend.local.forge.state import Project, State, Token
+from mergemend.local.forge.state import ForgeState, Project, Token
 
 _WORKFLOWS = b".github/workflows"
 
 
-def judge(state: State, token: Token, project: Project, update: Update) -> tuple[str, str] | None:
+def judge(state: ForgeState, token: Token, project: Project, update: Update) -> tuple[str, str] | None:
     if update.ref.startswith("refs/pull/"):
         return "deny updating a hidden ref", ""
     is_guest = not state.may(token, project, "contents", "write")
@@ -42,6 +42,6 @@ def _unpermitted_workflow(token: Token, project: Project, update: Update, is_gue
     return min(set.intersection(*changed), default=b"").decode() if changed else None
 
 
-def _signed(state: State, project: Project, update: Update) -> bool:
+def _signed(state: ForgeState, project: Project, update: Update) -> bool:
     header = project.git.run("cat-file", "commit", update.new).partition(b"\n\n")[0]
     return update.new in state.signed or b"\ngpgsig " in header

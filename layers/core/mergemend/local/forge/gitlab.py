@@ -14,14 +14,14 @@ from mergemend.local.forge import gitlab_shapes as shapes
 from mergemend.local.forge import hosting
 from mergemend.local.forge.gitlab_notes import Notes, topic_of
 from mergemend.local.forge.routing import Router, View, fail, paged, reply
-from mergemend.local.forge.state import Comment, Issue, Project, Pull, State
+from mergemend.local.forge.state import Comment, ForgeState, Issue, Project, Pull
 from mergemend.local.server import Server
 
 _LEVELS = {"read": 20, "triage": 20, "write": 30, "maintain": 40, "admin": 50}
 _PROTECTED = "GitLab: You are not allowed to push code to protected branches on this project."
 
 
-class GitLabServer(State):
+class GitLabServer(ForgeState):
     PULL_REF = "refs/merge-requests/{}/head"
 
     def __init__(self, port: int = 0) -> None:

@@ -6,7 +6,7 @@ from werkzeug import Request, Response
 
 from mergemend.local.forge import gitlab_shapes as shapes
 from mergemend.local.forge.routing import View, fail, paged, reply
-from mergemend.local.forge.state import Comment, Issue, Project, Pull, Review, State
+from mergemend.local.forge.state import Comment, ForgeState, Issue, Project, Pull, Review
 
 _TOPIC = "/<any(merge_requests,issues):kind>/<int:number>"
 
@@ -19,7 +19,7 @@ def topic_of(project: Project, kind: str, number: int) -> Issue:
 
 
 class Notes:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: ForgeState) -> None:
         self.state = state
         views: dict[str, View] = {
             "GET /discussions": self._discussions,

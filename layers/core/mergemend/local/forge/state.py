@@ -224,7 +224,7 @@ class Project:
             return self.issues[number]
 
 
-class State(ABC):
+class ForgeState(ABC):
     """One forge's users, tokens, Apps and repositories. Each platform's server adds its HTTP interface."""
 
     PULL_REF: str
