@@ -6,7 +6,7 @@ from support.model import Status
 from support.repos import AGENT_RESULT, BY_RULES, RULES_RESULT
 
 from mergemend.resolve import steps
-from mergemend.resolve.verifier import Findings
+from mergemend.resolve.verifier import Diagnostics
 from mergemend.results import Diagnostic
 
 pytestmark = pytest.mark.usefixtures("model")
@@ -98,6 +98,6 @@ def test_an_outage_in_a_dry_run_writes_nothing(repo):
 
 @pytest.mark.parametrize(("sides", "left"), [(MIXED, "UU a.txt\nUU app.py\n"), (BY_RULES, "")])
 def test_a_rules_result_that_the_verifier_refuses_is_not_written(repo, monkeypatch, sides, left):
-    monkeypatch.setattr(steps, "verify", lambda *_: Findings([Diagnostic("syntax", "app.py")]))
+    monkeypatch.setattr(steps, "verify", lambda *_: Diagnostics([Diagnostic("syntax", "app.py")]))
     ran = resolve(repo.diverge(*sides).checkout(), "main", *agent(KEEP_BOTH))
     assert (ran["outcome"], status(repo)) == ("rejected", left)

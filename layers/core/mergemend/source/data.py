@@ -18,7 +18,7 @@ _TRAILING_COMMA = re.compile(rb"(%s|[\[{,]\s*+,)|,(?=\s*+[\]}])" % _STRING)
 
 
 @dataclass
-class Document:
+class ParsedData:
     value: Any = None
     duplicates: Counter[str] = field(default_factory=Counter)
 
@@ -35,24 +35,24 @@ def plain_json(content: bytes) -> bytes:
     return _TRAILING_COMMA.sub(lambda found: found[1] or b"", uncommented)
 
 
-def load(path: bytes, content: bytes) -> Document | None:
+def load(path: bytes, content: bytes) -> ParsedData | None:
     """None if it does not parse. TOML with a duplicate key does not."""
-    document = Document()
+    parsed = ParsedData()
     try:
         text = content.decode("utf-8-sig")
         match paths.suffix(path):
             case ".json":
-                document.value = json.loads(text, object_pairs_hook=document.mapping)
+                parsed.value = json.loads(text, object_pairs_hook=parsed.mapping)
             case ".toml":
-                document.value = tomllib.loads(text)
+                parsed.value = tomllib.loads(text)
             case _:
-                document.value = _yaml(text, document)
+                parsed.value = _yaml(text, parsed)
     except (ValueError, RecursionError):
         return None
-    return document
+    return parsed
 
 
-def _yaml(text: str, document: Document) -> list[Any]:
+def _yaml(text: str, parsed: ParsedData) -> list[Any]:
     """Built from parser events, so custom tags load, scalars stay strings and an alias is never expanded."""
     import yaml
 
@@ -75,7 +75,7 @@ def _yaml(text: str, document: Document) -> list[Any]:
             elif isinstance(event, yaml.CollectionEndEvent):
                 items = stack.pop()
                 pairs = list(zip(map(str, items[::2]), items[1::2], strict=False))
-                stack[-1].append(document.mapping(pairs) if isinstance(event, yaml.MappingEndEvent) else items)
+                stack[-1].append(parsed.mapping(pairs) if isinstance(event, yaml.MappingEndEvent) else items)
     except yaml.YAMLError as error:
         raise ValueError(error) from None
     return stack[0]

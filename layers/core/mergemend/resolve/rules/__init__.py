@@ -24,7 +24,7 @@ from mergemend.resolve.rules import (
 from mergemend.resolve.rules.subject import Subject
 from mergemend.resolve.rules.trial import Rule, Trial
 from mergemend.resolve.verifier import violations
-from mergemend.resolve.verifier.rule_results import Sides
+from mergemend.resolve.verifier.rule_results import ResultChecker
 from mergemend.settings import Settings
 
 # Those that know most about a file come first. A rule that has several ways to settle a hunk stands once for each.
@@ -50,7 +50,7 @@ def apply(draft: Draft, settings: Settings, skip: Collection[bytes] = ()) -> Non
     for file in sorted(draft.open, key=lambda file: made[file.conflict.path] is not None):
         kind = made[file.conflict.path]
         sides = file.conflict.sides[file.conflict.path]
-        is_too_long = bool(file.conflict.regions) and not Sides(draft.merge, file.conflict).can_be_checked
+        is_too_long = bool(file.conflict.regions) and not ResultChecker(draft.merge, file.conflict).can_be_checked
         if file.conflict.path not in skip and len(sides.present) == 2 and not is_too_long:
             _settle(draft, file, kind, settings)
         if file.settled:
@@ -76,7 +76,7 @@ def _settle(draft: Draft, file: FileDraft, made: MachineMade | None, settings: S
         return
     if not file.hunks:
         by_squash = conflict.git_regions and settings.rules.squash and not conflict.needs_choice
-        if by_squash and not Sides(draft.merge, conflict).faults({}, [], {}):
+        if by_squash and not ResultChecker(draft.merge, conflict).faults({}, [], {}):
             file.credit("rule:squash")
     else:
         subject = Subject(draft, file, settings)

@@ -25,7 +25,7 @@ _ORDERED = re.compile(
 )
 
 
-class Agreement:
+class DataAgreement:
     def __init__(self, path: bytes, higher: set[str]) -> None:
         """`higher` has the words of the lines on which the higher of two versions was taken."""
         self.higher = higher

@@ -12,7 +12,7 @@ from functools import partial
 from mergemend.git.hunks import SIDES
 from mergemend.resolve.alignment import hunk_texts
 from mergemend.resolve.rules import outline, version
-from mergemend.resolve.rules.agreement import Agreement
+from mergemend.resolve.rules.agreement import DataAgreement
 from mergemend.resolve.rules.ordering import Clash
 from mergemend.resolve.rules.outline import Block
 from mergemend.resolve.rules.subject import Settlement, Subject
@@ -44,13 +44,13 @@ def settle(subject: Subject) -> Settlement:
         return Settlement()
     documents = [data.load(subject.path, content) for content in (*map(subject.whole, SIDES), text)]
     values = [document.value for document in documents if document and not document.duplicates]
-    higher = {word for each in raised.replacements for word in re.findall(r"[^\s\"',]+", lines.readable(each.new))}
-    if len(values) < 4 or not Agreement(subject.path, higher).holds(*values):
+    higher = {word for each in raised.swapped for word in re.findall(r"[^\s\"',]+", lines.readable(each.new))}
+    if len(values) < 4 or not DataAgreement(subject.path, higher).holds(*values):
         return Settlement()
     texts = open_hunks_of(subject, text)
     if subject.without_withdrawn(texts) != texts:
         return Settlement()
-    return Settlement(texts, subject.locate(raised.replacements, texts))
+    return Settlement(texts, subject.locate(raised.swapped, texts))
 
 
 def merge_text(subject: Subject, merge: Callable[[Block, Block, Block], Block], kind: str) -> bytes:

@@ -15,7 +15,7 @@ from mergemend.resolve.rules import outline, poetry_hash, version
 from mergemend.resolve.rules.keyed import merge_text, open_hunks_of
 from mergemend.resolve.rules.ordering import Clash
 from mergemend.resolve.rules.outline import Block
-from mergemend.resolve.rules.subject import Replacement, Settlement, Subject
+from mergemend.resolve.rules.subject import Settlement, Subject, SwappedLine
 from mergemend.source import data, locked, paths
 from mergemend.text import lines
 
@@ -40,14 +40,14 @@ def settle(subject: Subject) -> Settlement:
         return Settlement()
 
     raised = version.Raised(subject.path)
-    rehashed: list[Replacement] = []
+    rehashed: list[SwappedLine] = []
 
     def both_lines(ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
         if name == "poetry.lock" and ancestor.startswith(b"content-hash"):
             line = _poetry_line(subject, head, base)
             why = "`content-hash`, for that of the merged `pyproject.toml`"
             if line:
-                rehashed.extend([Replacement("head", head, line, why), Replacement("base", base, line, why)])
+                rehashed.extend([SwappedLine("head", head, line, why), SwappedLine("base", base, line, why)])
             return line
         # The project's own version. Those of its packages were compared before the merge.
         own_version = kind == ".json" and ancestor.lstrip().startswith(b'"version"') and subject.settings.rules.version
@@ -71,7 +71,7 @@ def settle(subject: Subject) -> Settlement:
     if locked.newly_missing(subject.path, [subject.whole("head"), subject.whole("base")], text):
         return Settlement()
     texts = open_hunks_of(subject, text)
-    return Settlement(texts, subject.locate([*raised.replacements, *rehashed], texts))
+    return Settlement(texts, subject.locate([*raised.swapped, *rehashed], texts))
 
 
 def _fold_subtables(root: Block) -> None:

@@ -25,7 +25,7 @@ class Settlement:
 
 
 @dataclass(frozen=True)
-class Replacement:
+class SwappedLine:
     """A line of one side that a rule gave up for another."""
 
     side: Side
@@ -116,9 +116,9 @@ class Subject:
             once_had.update(line for line, n in counts.items() if n > max(old[line], now[line]))
         return set(filter(meaningful, once_had))
 
-    def locate(self, replacements: list[Replacement], texts: dict[int, bytes]) -> list[Dropped]:
+    def locate(self, swapped: list[SwappedLine], texts: dict[int, bytes]) -> list[Dropped]:
         """The hunks in which the replacements were made, and where in them."""
-        by_line = {(each.side, _bare(each.old)): each for each in replacements}
+        by_line = {(each.side, _bare(each.old)): each for each in swapped}
         found = []
         for n, text in texts.items() if by_line else ():
             result = Counter(map(_bare, lines.split(text)))

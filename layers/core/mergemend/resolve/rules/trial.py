@@ -8,7 +8,7 @@ from mergemend.resolve.draft import Dropped, start_lines
 from mergemend.resolve.rules.renames import StaleNames
 from mergemend.resolve.rules.subject import Settlement, Subject
 from mergemend.resolve.verifier.placement import Loss
-from mergemend.resolve.verifier.rule_results import Sides
+from mergemend.resolve.verifier.rule_results import ResultChecker
 
 Rule = Callable[[Subject], Settlement]
 # Each round reads the whole file, so their number is fixed.
@@ -19,7 +19,7 @@ class Trial:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.decision = subject.file.decision
-        self.sides = Sides(subject.draft.merge, subject.file.conflict)
+        self.checker = ResultChecker(subject.draft.merge, subject.file.conflict)
         self.stale = StaleNames(subject)
         self.reused = dict(self.decision.texts)
 
@@ -45,9 +45,9 @@ class Trial:
     def _blamed(self, texts: dict[int, bytes], dropped: list[Dropped]) -> set[int]:
         """The hunks that seem to be at fault. It may be a wrong guess, since the rest is checked again."""
         settled = self.decision.texts | texts
-        given = self.reused | self.sides.stand_ins(settled)
+        given = self.reused | self.checker.stand_ins(settled)
         ruled = {n: text for n, text in settled.items() if n not in self.reused}
-        faults = self.sides.faults(ruled, [*self.decision.dropped, *dropped], given)
+        faults = self.checker.faults(ruled, [*self.decision.dropped, *dropped], given)
         if not all(fault.line for fault in faults):
             return set(texts)
         every = settled | given

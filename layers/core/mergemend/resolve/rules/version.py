@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from mergemend.git.hunks import Hunk, Side
-from mergemend.resolve.rules.subject import Replacement, Settlement, Subject
+from mergemend.resolve.rules.subject import Settlement, Subject, SwappedLine
 from mergemend.resolve.rules.weave import replacements, weave
 from mergemend.source import paths
 from mergemend.text import lines
@@ -35,7 +35,7 @@ def settle(subject: Subject) -> Settlement:
         return None if merged is None else subject.join(merged)
 
     texts = subject.each(merge)
-    dropped = subject.locate(raised.replacements, texts)
+    dropped = subject.locate(raised.swapped, texts)
     return Settlement(subject.without_repeats({drop.hunk: texts[drop.hunk] for drop in dropped}), dropped)
 
 
@@ -44,7 +44,7 @@ class Raised:
 
     def __init__(self, path: bytes) -> None:
         self.path = path
-        self.replacements: list[Replacement] = []
+        self.swapped: list[SwappedLine] = []
 
     def higher(self, ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
         taken = _higher(self.path, ancestor, head, base)
@@ -52,7 +52,7 @@ class Raised:
             loser: Side = "base" if taken == head else "head"
             lower = base if taken == head else head
             old, new = (code(found[0]) for line in (lower, taken) for found in _VERSION.finditer(line))
-            self.replacements.append(Replacement(loser, lower, taken, f"{old}, a lower version than {new}"))
+            self.swapped.append(SwappedLine(loser, lower, taken, f"{old}, a lower version than {new}"))
         return taken
 
 

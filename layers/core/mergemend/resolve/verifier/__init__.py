@@ -18,28 +18,28 @@ _MOST_PATHS = 100
 
 
 @dataclass
-class Findings:
+class Diagnostics:
     violations: list[Diagnostic] = field(default_factory=list)
     notices: list[Diagnostic] = field(default_factory=list)
 
 
-def verify(merge: Merge, tree: str, settings: Settings, decisions: Sequence[Decision] = ()) -> Findings:
+def verify(merge: Merge, tree: str, settings: Settings, decisions: Sequence[Decision] = ()) -> Diagnostics:
     """`decisions` are the rules', one for each conflict. They say which results are a rule's, and what it dropped."""
     entries = conflicted_entries(merge, tree)
-    found = Findings(_out_of_scope(merge, tree, entries))
+    diagnostics = Diagnostics(_out_of_scope(merge, tree, entries))
     for conflict, decision in zip_longest(merge.conflicts, decisions):
         refused = violations.check(merge, conflict, entries, settings)
         remarks = notices.check(merge, conflict, entries, settings)
         if not refused and (result := _merged_text(merge, conflict, entries, remarks)) is not None:
             refused, lost = dropped.check(merge, conflict, result, decision or Decision())
             remarks += lost
-        found.violations += refused
-        found.notices += sorted(remarks, key=lambda notice: notice.code == "new_words")
-    if not found.violations:
-        found.notices += notices.workflows(merge) + dangling.check(merge, tree) + resurrected.check(merge, tree)
-        found.notices += combined.check(merge, tree) + migrations.check(merge, tree)
-    found.notices.sort(key=lambda notice: notice.code != "regenerate")
-    return found
+        diagnostics.violations += refused
+        diagnostics.notices += sorted(remarks, key=lambda notice: notice.code == "new_words")
+    if not diagnostics.violations:
+        diagnostics.notices += notices.workflows(merge) + dangling.check(merge, tree) + resurrected.check(merge, tree)
+        diagnostics.notices += combined.check(merge, tree) + migrations.check(merge, tree)
+    diagnostics.notices.sort(key=lambda notice: notice.code != "regenerate")
+    return diagnostics
 
 
 def _merged_text(merge: Merge, conflict: Conflict, entries: Changes, remarks: list[Diagnostic]) -> bytes | None:

@@ -12,7 +12,7 @@ from mergemend.resolve.alignment import align
 from mergemend.resolve.draft import Decision, Dropped, start_lines
 from mergemend.resolve.verifier import placement
 from mergemend.resolve.verifier.placement import Loss
-from mergemend.resolve.verifier.rule_results import Sides
+from mergemend.resolve.verifier.rule_results import ResultChecker
 from mergemend.results import Diagnostic
 from mergemend.text.plain import count
 
@@ -23,21 +23,21 @@ def check(
     merge: Merge, conflict: Conflict, result: bytes, decision: Decision
 ) -> tuple[list[Diagnostic], list[Diagnostic]]:
     """The violations and the notices. A rule's unnamed drop is a violation, and anyone else's is a notice."""
-    sides = Sides(merge, conflict)
-    if not sides.can_be_checked or result.count(b"\n") > 2 * limits.CHECKED_LINES:
+    checker = ResultChecker(merge, conflict)
+    if not checker.can_be_checked or result.count(b"\n") > 2 * limits.CHECKED_LINES:
         detail = f"It has more than {limits.CHECKED_LINES:,} lines, so nothing checked that it has both sides' changes."
         return [], [Diagnostic("unchecked", conflict.name, detail)]
-    aligned = align(sides.regions, result)
+    aligned = align(checker.regions, result)
     named = [drop for drop in decision.dropped if aligned.texts[drop.hunk] == decision.texts.get(drop.hunk)]
     notices = list(_named(conflict, named, start_lines(Regions(aligned.clean), aligned.texts)))
     by_rules = decision.is_all_by_rules and len(decision.texts) == len(aligned.texts)
-    if by_rules and sides.regions.join(decision.texts[n] for n in range(len(aligned.texts))) == result:
-        faults = sides.faults(decision.texts, decision.dropped, {})
+    if by_rules and checker.regions.join(decision.texts[n] for n in range(len(aligned.texts))) == result:
+        faults = checker.faults(decision.texts, decision.dropped, {})
         violations = [Diagnostic("unnamed_drop", conflict.name, each.detail, each.line or None) for each in faults[:1]]
-        return violations, [*notices, *_by_the_squash(merge, conflict, sides, named, result)]
-    losses = placement.losses(conflict.path, *sides.conceding(named, {}), result, strict=False)
+        return violations, [*notices, *_by_the_squash(merge, conflict, checker, named, result)]
+    losses = placement.losses(conflict.path, *checker.conceding(named, {}), result, strict=False)
     # After a squash there are two fair readings of what each side changed, and either may excuse a result.
-    if losses and conflict.git_regions and not _since_gits_ancestor(merge, conflict, sides, named, result):
+    if losses and conflict.git_regions and not _since_gits_ancestor(merge, conflict, checker, named, result):
         losses = []
     return [], [*notices, *_by_side(conflict, losses)]
 
@@ -62,20 +62,22 @@ def _by_side(conflict: Conflict, losses: Sequence[Loss]) -> Iterator[Diagnostic]
 
 
 def _since_gits_ancestor(
-    merge: Merge, conflict: Conflict, sides: Sides, named: Sequence[Dropped], result: bytes
+    merge: Merge, conflict: Conflict, checker: ResultChecker, named: Sequence[Dropped], result: bytes
 ) -> list[Loss]:
-    _, head, base = sides.conceding(named, {})
+    _, head, base = checker.conceding(named, {})
     ancestor = trees.content(merge.repository, conflict.sides[conflict.path].ancestor)
     return placement.losses(conflict.path, ancestor, head, base, result, strict=False)
 
 
 def _by_the_squash(
-    merge: Merge, conflict: Conflict, sides: Sides, named: Sequence[Dropped], result: bytes
+    merge: Merge, conflict: Conflict, checker: ResultChecker, named: Sequence[Dropped], result: bytes
 ) -> Iterator[Diagnostic]:
     """What the head wrote before the squash, and the base has rewritten since, is dropped by taking the squash."""
     if not merge.squash or not conflict.git_regions:
         return
-    if losses := [each for each in _since_gits_ancestor(merge, conflict, sides, named, result) if each.side == "head"]:
+    if losses := [
+        each for each in _since_gits_ancestor(merge, conflict, checker, named, result) if each.side == "head"
+    ]:
         detail = (
             f"The `squash` rule dropped {count(len(losses), 'change')} of the head, which the base took in"
             f" {merge.squash.commit[:10]} and has changed since. {losses[0].detail}"

@@ -16,7 +16,7 @@ from mergemend.text import diff, lines
 _SIDES: tuple[Side, Side] = ("head", "base")
 
 
-class Sides:
+class ResultChecker:
     """The three versions of a conflicted file, against which any number of results can be checked."""
 
     def __init__(self, merge: Merge, conflict: Conflict) -> None:

@@ -12,7 +12,7 @@ from mergemend import limits
 from mergemend.resolve.verifier.placement import code, indented, prose
 from mergemend.resolve.verifier.placement.comparison import Comparison, Difference
 from mergemend.resolve.verifier.placement.duplicates import defined_twice
-from mergemend.resolve.verifier.placement.units import Unit, Versions
+from mergemend.resolve.verifier.placement.units import Counterparts, Unit
 from mergemend.source import grammars, paths
 from mergemend.text import plain
 
@@ -44,7 +44,7 @@ def losses(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes
     old, in_head, in_base, merged = read_alike(path, (ancestor, head, base, result))
     found = []
     for name, side, other in (("head", in_head, in_base), ("base", in_base, in_head)):
-        comparison = Comparison(Versions(old, side, other, merged), strict=strict)
+        comparison = Comparison(Counterparts(old, side, other, merged), strict=strict)
         found += [_loss(name, difference) for difference in comparison.of_the_file()]
     return found
 

@@ -149,17 +149,17 @@ class _Statement(Unit):
         self._file, self._node, self._attached, self._depth, self._owner = file, node, attached, depth, owner
 
     @cached_property
-    def _identity(self) -> names.Identity:
-        return names.identify(self._node, self._file.grammar, in_a_list_of=self._owner)
+    def _traits(self) -> names.Traits:
+        return names.traits_of(self._node, self._file.grammar, in_a_list_of=self._owner)
 
-    name = property(lambda self: self._identity.name)
+    name = property(lambda self: self._traits.name)
     # What is compiled only under a condition may have a twin under the opposite one.
-    defines = property(lambda self: () if b"cfg" in self.attached else self._identity.defines)
-    opens = property(lambda self: self._identity.opens)
-    is_ordered = property(lambda self: self._identity.is_ordered)
-    is_import = property(lambda self: self._identity.is_import)
-    is_step = property(lambda self: self._identity.is_step)
-    is_wording = property(lambda self: self._identity.is_wording)
+    defines = property(lambda self: () if b"cfg" in self.attached else self._traits.defines)
+    opens = property(lambda self: self._traits.opens)
+    is_ordered = property(lambda self: self._traits.is_ordered)
+    is_import = property(lambda self: self._traits.is_import)
+    is_step = property(lambda self: self._traits.is_step)
+    is_wording = property(lambda self: self._traits.is_wording)
 
     @property
     def title(self) -> bytes:

@@ -15,7 +15,7 @@ from mergemend.resolve.verifier.placement import tokens
 from mergemend.resolve.verifier.placement.matching import out_of_order
 from mergemend.resolve.verifier.placement.siblings import Siblings
 from mergemend.resolve.verifier.placement.tally import Tally, worded_lines
-from mergemend.resolve.verifier.placement.units import WORD, Unit, Versions
+from mergemend.resolve.verifier.placement.units import WORD, Counterparts, Unit
 
 _NOTHING = Unit(b"", 1)
 _MOST_IMPORTS = 500
@@ -32,7 +32,7 @@ class Difference:
 
 
 class Comparison:
-    def __init__(self, roots: Versions, *, strict: bool) -> None:
+    def __init__(self, roots: Counterparts, *, strict: bool) -> None:
         self.roots = roots
         self.strict = strict
 
@@ -63,7 +63,7 @@ class Comparison:
                 ):
                     yield Difference("deleted", line, b"", number)
 
-    def differences(self, unit: Versions) -> Iterator[Difference]:
+    def differences(self, unit: Counterparts) -> Iterator[Difference]:
         other_left_it = bool(unit.ancestor and unit.other and unit.other.equals(unit.ancestor))
         # Where both took something out of a unit, one of them may have put it elsewhere, so that is looked into.
         if unit.side.equals(unit.result) and (other_left_it or not unit.ancestor):
@@ -77,7 +77,7 @@ class Comparison:
             is_a_place = unit is not self.roots and not unit.side.is_block
             yield from self._among_children(replace(unit, place=unit.side.title) if is_a_place else unit)
 
-    def _has_its_tokens(self, unit: Versions) -> bool:
+    def _has_its_tokens(self, unit: Counterparts) -> bool:
         side, result = unit.side.tokens, unit.result.tokens
         ancestor = unit.ancestor.tokens if unit.ancestor else ()
         other = unit.other.tokens if unit.other else ancestor
@@ -98,7 +98,7 @@ class Comparison:
             return result.count(b"as") == side.count(b"as") or len(result) - len(side) > 2
         return not tokens.is_built_into_more(ancestor, side, result)
 
-    def _is_old_text_edited(self, parent: Versions, unit: Unit) -> bool:
+    def _is_old_text_edited(self, parent: Counterparts, unit: Unit) -> bool:
         """Whether the side only moved or wrapped the unit. The other side's edit is then looked for as that side's."""
         return not parent.ancestor and not parent.other and self.lines.was_changed_by_the_other(unit)
 
@@ -108,7 +108,7 @@ class Comparison:
             return lacking
         return {token for token in lacking if self.words.other[token] >= self.words.ancestor[token]}
 
-    def _among_children(self, parent: Versions) -> Iterator[Difference]:
+    def _among_children(self, parent: Counterparts) -> Iterator[Difference]:
         siblings = Siblings(parent)
         for n in sorted(siblings.side_to_result):
             yield from self.differences(siblings.versions(n, parent.place))
@@ -119,7 +119,7 @@ class Comparison:
         if self.strict:
             yield from self._put_in_an_order(parent, siblings)
 
-    def _missing(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+    def _missing(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
         """What the side has, and the result does not have here."""
         added = {unit.key for n, unit in enumerate(siblings.side) if n not in siblings.origin}
         line = parent.result.line
@@ -136,7 +136,7 @@ class Comparison:
                 old = siblings.ancestor[siblings.origin[n]]
                 if unit.is_release and siblings.was_taken_away(n):
                     # An entry's edit may follow it into a release. A new entry may not.
-                    inside = self._among_children(Versions(old, unit, None, _NOTHING, unit.title))
+                    inside = self._among_children(Counterparts(old, unit, None, _NOTHING, unit.title))
                     yield from (replace(each, line=line) for each in inside)
                 elif not (siblings.was_taken_away(n) and self._was_carried(old, unit)):
                     yield Difference("changed", unit.title, parent.place, line)
@@ -145,7 +145,7 @@ class Comparison:
         """Whether a change followed its unit to wherever the other side took that."""
         return (self.lines if self.strict else self.words).shows_change(old, new)
 
-    def _may_be_elsewhere(self, parent: Versions, siblings: Siblings, n: int) -> bool:
+    def _may_be_elsewhere(self, parent: Counterparts, siblings: Siblings, n: int) -> bool:
         """Whether a new unit of the side is absent from this list for a reason that loses nothing."""
         unit = siblings.side[n]
         # A comment over a group passes to whatever is put first in the group.
@@ -160,7 +160,7 @@ class Comparison:
         was_wrapped = n in siblings.beside_one_taken_away and not parent.side.is_release
         return (was_wrapped or unit.is_comment) and self._was_carried(None, unit)
 
-    def _surplus(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+    def _surplus(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
         """What the result has here, and the side does not."""
         spare = siblings.unaccounted_for()
         for old, unit in enumerate(siblings.ancestor):
@@ -172,7 +172,7 @@ class Comparison:
                 if unit.is_release and at is not None:
                     # The heading may stay for the sake of the other side's new entries.
                     other = siblings.other[siblings.ancestor_to_other[old]]
-                    yield from self._among_children(Versions(unit, _NOTHING, other, back, unit.title))
+                    yield from self._among_children(Counterparts(unit, _NOTHING, other, back, unit.title))
                 elif not (unit.is_comment and self.lines.only_changed_place(unit)):
                     yield Difference("deleted", unit.title, parent.place, back.line)
             elif old not in siblings.ancestor_to_other and self.lines.was_moved_by_the_other(unit):
@@ -183,7 +183,7 @@ class Comparison:
             for key, units in spare.items():
                 yield from (Difference("foreign", unit.title, parent.place, unit.line) for unit in units[left[key] :])
 
-    def _reordered(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+    def _reordered(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
         found, origin = siblings.side_to_result, siblings.origin
         moved = out_of_order(siblings.ancestor_to_side)
         # Where only the other side moved a unit, that side says where it goes.
@@ -201,7 +201,7 @@ class Comparison:
                 n = placed_by_the_side[0] if placed_by_the_side else first
                 yield Difference("moved", siblings.side[n].title, parent.place, siblings.result[found[n]].line)
 
-    def _under_another_heading(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+    def _under_another_heading(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
         """A new unit that the result has behind a `private`, a `return` or an unindented `if` that the side has not."""
         found = siblings.side_to_result
         own = set(found.values())
@@ -212,7 +212,7 @@ class Comparison:
                 yield Difference("added", siblings.side[n].title, parent.place, siblings.result[at].line)
             previous = at
 
-    def _put_in_an_order(self, parent: Versions, siblings: Siblings) -> Iterator[Difference]:
+    def _put_in_an_order(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
         """A step of each side, added at one place. Neither side says which runs first."""
         # A step that took an old one's place has that one's order.
         if not len(siblings.ancestor) == len(siblings.ancestor_to_side) == len(siblings.ancestor_to_other):

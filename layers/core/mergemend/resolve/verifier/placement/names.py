@@ -40,7 +40,7 @@ _IMPORTED_NAME = re.compile(rb"(\w++)\s*+(?=[,;)}]|$|from\b)")
 
 
 @dataclass(frozen=True)
-class Identity:
+class Traits:
     """`Unit` says what each of these means."""
 
     name: bytes | None = None
@@ -63,53 +63,53 @@ def core(node: Node) -> Node:
         node = inner
 
 
-def identify(statement: Node, grammar: str, *, in_a_list_of: str) -> Identity:
+def traits_of(statement: Node, grammar: str, *, in_a_list_of: str) -> Traits:
     node = core(statement)
     if _IMPORT.fullmatch(node.type) or (node.type == "import_declaration" and grammar != "go"):
         return _import(node, grammar)
     if node.type in _PAIRS and node.named_child_count > (node.type == "array_element_initializer"):
         name = text_of(node.child_by_field_name("key") or node.named_child(0)).translate(None, b"\"'")
-        return Identity(name, (name,), is_ordered=grammar == "json" and name in _CONDITIONS)
+        return Traits(name, (name,), is_ordered=grammar == "json" and name in _CONDITIONS)
     if node.type == "string":
         return _string(statement, node, grammar)
     if grammar != "css" and _DEFINITION.fullmatch(node.type) and (name := _declared(node)):
         is_ordered = bool(_KEEPS_ITS_ORDER.fullmatch(node.type)) and b"= require(" not in text_of(node)[:200]
-        return Identity(name, signatures.of(node, name, grammar), is_ordered)
+        return Traits(name, signatures.of(node, name, grammar), is_ordered)
     if node.type == "assignment":
         left = text_of(node.child_by_field_name("left"))
         is_for_good = left.isupper() or node.child_by_field_name("type") or in_a_list_of == "class_definition"
-        return Identity(left, (left,) if is_for_good else ())
+        return Traits(left, (left,) if is_for_good else ())
     if node.type == "property_identifier":
-        return Identity(text_of(node), (text_of(node),))
+        return Traits(text_of(node), (text_of(node),))
     return _named_otherwise(statement, node, grammar)
 
 
-def _named_otherwise(statement: Node, node: Node, grammar: str) -> Identity:
+def _named_otherwise(statement: Node, node: Node, grammar: str) -> Traits:
     if node.type == "document":
-        return Identity(b"---")
+        return Traits(b"---")
     if node.type == "impl_item":
-        return Identity(_fields(node, "trait", "type"), is_ordered=False)
+        return Traits(_fields(node, "trait", "type"), is_ordered=False)
     if node.type == "table_array_element":
-        return Identity(b"".join(re.findall(rb"(?m)^\[\[.*|^name ?=.*", text_of(node))[:2]))
+        return Traits(b"".join(re.findall(rb"(?m)^\[\[.*|^name ?=.*", text_of(node))[:2]))
     if grammar == "css" and node.type in ("rule_set", "declaration"):
-        return Identity(b" ".join(text_of(node.named_child(0)).split()))
+        return Traits(b" ".join(text_of(node.named_child(0)).split()))
     start = text_of(node)[:300]
     # A test or a route, such as `it("works", …)`, is known by its first argument.
     called = re.match(rb"""[\w.]+[( ]\s*(["'`]).{0,200}?\1(?=,| do\b)""", start)
     if called and node.type in ("call_expression", "call"):
-        return Identity(called[0].replace(b"'", b'"'))
-    return Identity(is_step=bool(_STEP.fullmatch(statement.type)), opens=bool(_CHANGES_WHAT_FOLLOWS.match(start)))
+        return Traits(called[0].replace(b"'", b'"'))
+    return Traits(is_step=bool(_STEP.fullmatch(statement.type)), opens=bool(_CHANGES_WHAT_FOLLOWS.match(start)))
 
 
 def _fields(node: Node, *fields: str) -> bytes:
     return b" ".join(text_of(node.child_by_field_name(field)) for field in fields)
 
 
-def _import(node: Node, grammar: str) -> Identity:
+def _import(node: Node, grammar: str) -> Traits:
     text = text_of(node)
     module = _fields(node, "module_name", "source", "path").translate(None, b"\"' ")
     if node.type == "preproc_include" or node.type.startswith("future") or re.match(rb"""import\s*["']""", text):
-        return Identity(module or None, is_import=True)
+        return Traits(module or None, is_import=True)
     if grammar == "go":
         defines: tuple[bytes, ...] = (b" ".join(text.split()),)
     elif grammar == "python":
@@ -117,14 +117,14 @@ def _import(node: Node, grammar: str) -> Identity:
         defines = tuple(_IMPORTED_NAME.findall(text.partition(b" import ")[2].partition(b"#")[0].strip()))
     else:
         defines = tuple(set(_IMPORTED_NAME.findall(re.split(rb"[\"']", text)[0])) - {b"self", b"_", b"import"})
-    return Identity(module or None, defines, is_ordered=False, is_import=True)
+    return Traits(module or None, defines, is_ordered=False, is_import=True)
 
 
-def _string(statement: Node, node: Node, grammar: str) -> Identity:
+def _string(statement: Node, node: Node, grammar: str) -> Traits:
     if grammar == "python" and statement.type == "expression_statement":
-        return Identity(b'"""', is_wording=True)
+        return Traits(b'"""', is_wording=True)
     requirement = _REQUIREMENT.match(text_of(node))
-    return Identity(package(requirement[1]) if requirement else None)
+    return Traits(package(requirement[1]) if requirement else None)
 
 
 def _declared(node: Node) -> bytes:

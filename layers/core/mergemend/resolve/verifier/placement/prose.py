@@ -25,7 +25,7 @@ _BELOW_HEADINGS = 100
 
 
 @dataclass(slots=True)
-class _Part:
+class _Passage:
     """`depth` is a heading's level, or else `_BELOW_HEADINGS` and the indentation."""
 
     first: int
@@ -33,7 +33,7 @@ class _Part:
     depth: int
     own: list[bytes]
     is_code: bool = False
-    children: list["_Part"] = field(default_factory=list)
+    children: list["_Passage"] = field(default_factory=list)
 
 
 def is_released(heading: bytes) -> bool:
@@ -44,7 +44,7 @@ def is_released(heading: bytes) -> bool:
 def read(content: bytes, *, is_changelog: bool) -> Unit:
     all_lines = lines.split(content.removeprefix(lines.BOM))
     root = Unit(content, 1)
-    root.parts = (), [_PartUnit(part, all_lines, False) for part in _Nester(all_lines, is_changelog).nest()]
+    root.parts = (), [_PassageUnit(passage, all_lines, False) for passage in _Nester(all_lines, is_changelog).nest()]
     return root
 
 
@@ -52,10 +52,10 @@ class _Nester:
     def __init__(self, all_lines: list[bytes], is_changelog: bool) -> None:
         self.lines = all_lines
         self.is_changelog = is_changelog
-        self.stack = [_Part(0, 0, 0, [])]
+        self.stack = [_Passage(0, 0, 0, [])]
         self.rulers = {b"=": 1}
 
-    def nest(self) -> list[_Part]:
+    def nest(self) -> list[_Passage]:
         in_fence = continues = False
         for n, raw in enumerate(self.lines):
             text = raw.strip()
@@ -99,9 +99,9 @@ class _Nester:
     def _open(self, n: int, depth: int, *, is_code: bool = False) -> None:
         while self.stack[-1].depth >= depth or len(self.stack) > DEEPEST:
             self.stack.pop()
-        part = _Part(n, n, depth, [], is_code)
-        self.stack[-1].children.append(part)
-        self.stack.append(part)
+        passage = _Passage(n, n, depth, [], is_code)
+        self.stack[-1].children.append(passage)
+        self.stack.append(passage)
         self._extend(n, self.lines[n].strip())
 
     def _extend(self, n: int, text: bytes) -> None:
@@ -110,12 +110,12 @@ class _Nester:
             holder.last = n
 
 
-class _PartUnit(Unit):
-    def __init__(self, part: _Part, all_lines: list[bytes], under_a_release: bool) -> None:
-        super().__init__(b"".join(all_lines[part.first : part.last + 1]), part.first + 1)
-        self._part, self._lines = part, all_lines
-        first = part.own[0]
-        if part.depth < _BELOW_HEADINGS:
+class _PassageUnit(Unit):
+    def __init__(self, passage: _Passage, all_lines: list[bytes], under_a_release: bool) -> None:
+        super().__init__(b"".join(all_lines[passage.first : passage.last + 1]), passage.first + 1)
+        self._passage, self._lines = passage, all_lines
+        first = passage.own[0]
+        if passage.depth < _BELOW_HEADINGS:
             self.name = b" ".join(first.strip(b"#=").split())
             self.is_release = under_a_release or bool(_VERSION_OR_DATE.search(first) or _NOT_YET.search(first))
             self.defines = (self.name,) if self.is_release else ()
@@ -123,7 +123,7 @@ class _PartUnit(Unit):
             self.name, self.defines = link[0], (link[0],)
         # The steps of a numbered list have an order, and the entries of any other list have none.
         self.is_ordered = not first.startswith((b"- ", b"* ", b"+ ", b"[")) and not (self.name and under_a_release)
-        self.is_wording = not part.is_code
+        self.is_wording = not passage.is_code
 
     @cached_property
     def key(self) -> bytes:
@@ -132,7 +132,7 @@ class _PartUnit(Unit):
 
     @cached_property
     def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:
-        text = b"\n".join(self._part.own)
+        text = b"\n".join(self._passage.own)
         bullet = _ITEM.match(text)
         tokens = TOKEN.findall(text, bullet.end() if bullet else 0) if self.is_wording else SPACED_TOKEN.findall(text)
-        return tokens, [_PartUnit(child, self._lines, self.is_release) for child in self._part.children]
+        return tokens, [_PassageUnit(child, self._lines, self.is_release) for child in self._passage.children]

@@ -4,13 +4,13 @@ from collections import defaultdict
 from functools import cached_property
 
 from mergemend.resolve.verifier.placement.matching import Pairs, match
-from mergemend.resolve.verifier.placement.units import Unit, Versions
+from mergemend.resolve.verifier.placement.units import Counterparts, Unit
 
 
 class Siblings:
     """In the names here, `old` is an index of the ancestor's list, `n` of the side's and `at` of the result's."""
 
-    def __init__(self, parent: Versions) -> None:
+    def __init__(self, parent: Counterparts) -> None:
         self.ancestor = parent.ancestor.children if parent.ancestor else ()
         self.side = parent.side.children
         self.other = parent.other.children if parent.other else ()
@@ -22,7 +22,7 @@ class Siblings:
         self.unchanged = {n for n, old in self.origin.items() if self.side[n].equals(self.ancestor[old])}
         self.side_to_result = self._find_in_result()
 
-    def versions(self, n: int, place: bytes) -> Versions:
+    def versions(self, n: int, place: bytes) -> Counterparts:
         """A unit of the side that the result has. One that both sides added has no ancestor, but an other."""
         at = self.side_to_result[n]
         if n in self.origin:
@@ -30,7 +30,7 @@ class Siblings:
         else:
             ancestor, in_other = None, self.added_by_the_other.get(at)
         other = None if in_other is None else self.other[in_other]
-        return Versions(ancestor, self.side[n], other, self.result[at], place)
+        return Counterparts(ancestor, self.side[n], other, self.result[at], place)
 
     def was_taken_away(self, n: int) -> bool:
         """Whether a unit of the side is an old one that the other side no longer has here."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
-from mergemend.resolve.verifier.placement.units import WORD, Unit, Versions
+from mergemend.resolve.verifier.placement.units import WORD, Counterparts, Unit
 
 
 def worded_lines(text: bytes) -> list[bytes]:
@@ -13,7 +13,7 @@ def worded_lines(text: bytes) -> list[bytes]:
 class Tally:
     """How often each piece stands in each version. `split` says what a piece is: a line, or a word."""
 
-    def __init__(self, roots: Versions, split: Callable[[bytes], list[bytes]]) -> None:
+    def __init__(self, roots: Counterparts, split: Callable[[bytes], list[bytes]]) -> None:
         self.split = split
         self.ancestor, self.side, self.other, self.result = map(
             self.of, (roots.ancestor, roots.side, roots.other, roots.result)

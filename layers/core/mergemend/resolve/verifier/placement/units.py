@@ -86,7 +86,7 @@ def comment(text: bytes, line: int) -> Unit:
 
 
 @dataclass(frozen=True)
-class Versions:
+class Counterparts:
     """One unit in each version, as one side sees it. It is None in a version that does not have it in this place."""
 
     ancestor: Unit | None
