@@ -8,6 +8,7 @@ from typing import Any
 from mergemend.source import data, paths
 from mergemend.text.lines import readable
 
+# A `[[package]]` header with the plain keys right under it, and apart from that its name.
 _PACKAGE_TABLE = re.compile(rb'(?m)^(\[\[package\]\]\r?\nname = "(.*)"\r?\n(?:\w.*\n)*+)')
 
 
@@ -18,7 +19,9 @@ def newly_missing(path: bytes, before: Sequence[bytes], after: bytes) -> set[str
         return set()
     try:
         missing = set(reader(after))
-        return missing.difference(*map(reader, before)) if missing else missing
+        if not missing:
+            return set()
+        return missing.difference(*map(reader, before))
     except (AttributeError, KeyError, TypeError, IndexError, RecursionError):
         # It has another shape than the tool gives it, so nothing can be said about it.
         return set()
@@ -27,12 +30,16 @@ def newly_missing(path: bytes, before: Sequence[bytes], after: bytes) -> set[str
 def newly_doubled(before: Sequence[bytes], after: bytes) -> list[bytes]:
     """The packages that stand twice, with the same version and source, in a lockfile that is a list of tables."""
     merged, *earlier = (Counter(_PACKAGE_TABLE.findall(text)) for text in (after, *before))
-    return [entry[1] for entry, n in merged.items() if n > max(1, *(each[entry] for each in earlier))]
+    doubled = []
+    for (table, name), times in merged.items():
+        if times > max(1, *(counts[table, name] for counts in earlier)):
+            doubled.append(name)
+    return doubled
 
 
 def _load(suffix: bytes, content: bytes) -> Any:
-    document = data.load(b"lock" + suffix, content)
-    return document.value if document else {}
+    parsed = data.load(b"lock" + suffix, content)
+    return parsed.value if parsed else {}
 
 
 def _npm(content: bytes) -> Iterator[str]:
@@ -47,7 +54,7 @@ def _npm(content: bytes) -> Iterator[str]:
 
 
 def _npm_version_1(place: str, package: Any) -> Iterator[tuple[str, Any]]:
-    """The nested entries of the first format, in the flat shape of the later ones."""
+    """Each nested entry of npm's first format, with its place, in the flat shape of the later formats."""
     for name, inner in package.get("dependencies", {}).items():
         yield f"{place}node_modules/{name}", {"dependencies": inner.get("requires", ())}
         yield from _npm_version_1(f"{place}node_modules/{name}/", inner)
@@ -68,22 +75,26 @@ def _pnpm(content: bytes) -> Iterator[str]:
 
 def _yarn(content: bytes) -> Iterator[str]:
     text = readable(content).replace("\r", "").replace('"', "")
-    held = {key.replace("@npm:", "@") for keys in re.findall(r"(?m)^(\S.*):$", text) for key in keys.split(", ")}
+    # An entry's unindented heading lists every `name@range` that the entry satisfies.
+    headings = re.findall(r"(?m)^(\S.*):$", text)
+    held = {key.replace("@npm:", "@") for heading in headings for key in heading.split(", ")}
     for block in re.findall(r"(?m)^  dependencies:\n((?:    .*\n)*)", text):
         for name, wanted in re.findall(r"(?m)^    (\S+?):? (.*)$", block):
-            if (key := f"{name}@{wanted}".replace("@npm:", "@")) not in held:
+            key = f"{name}@{wanted}".replace("@npm:", "@")
+            if key not in held:
                 yield key
 
 
 def _cargo(content: bytes) -> Iterator[str]:
     packages = _load(b".toml", content)["package"]
     held = {key for each in packages for key in (each["name"], f"{each['name']} {each['version']}")}
+    # A dependency is written as `name`, `name version` or `name version (source)`.
     wanted = (" ".join(name.split()[:2]) for each in packages for name in each.get("dependencies", ()))
     return (name for name in wanted if name not in held)
 
 
 def _python(content: bytes) -> Iterator[str]:
-    """uv lists tables, Poetry a table of names, and PDM requirements."""
+    """The packages that a Python lockfile lacks. uv lists dependencies as tables, Poetry by name, PDM as strings."""
 
     def normalised(requirement: Any) -> str:
         name = requirement["name"] if isinstance(requirement, dict) else re.split(r"[^\w.-]", requirement)[0]
@@ -92,9 +103,13 @@ def _python(content: bytes) -> Iterator[str]:
     packages = _load(b".toml", content)["package"]
     held = set(map(normalised, packages))
     for package in packages:
-        groups = [package.get("dependencies", ())]
-        groups += [*package.get("dev-dependencies", {}).values(), *package.get("optional-dependencies", {}).values()]
-        yield from (name for group in groups for name in map(normalised, group) if name not in held)
+        groups = [
+            package.get("dependencies", ()),
+            *package.get("dev-dependencies", {}).values(),
+            *package.get("optional-dependencies", {}).values(),
+        ]
+        for group in groups:
+            yield from (name for name in map(normalised, group) if name not in held)
 
 
 def _composer(content: bytes) -> Iterator[str]:
@@ -107,6 +122,7 @@ def _composer(content: bytes) -> Iterator[str]:
 
 def _bundler(content: bytes) -> Iterator[str]:
     text = readable(content)
+    # A locked gem is indented by four, what it needs by six, and what the project needs by two.
     held = set(re.findall(r"(?m)^ {4}([\w.-]+) \(", text))
     listed = text.partition("\nDEPENDENCIES")[2]
     wanted = [*re.findall(r"(?m)^ {6}([\w.-]+)", text), *re.findall(r"(?m)^ {2}([A-Za-z][\w.-]*)", listed)]
@@ -115,6 +131,7 @@ def _bundler(content: bytes) -> Iterator[str]:
 
 def _cocoapods(content: bytes) -> Iterator[str]:
     text = readable(content).replace('"', "").partition("\nDEPENDENCIES")[0]
+    # A locked pod is indented by two, and what it needs by four.
     held = set(re.findall(r"(?m)^ {2}- (\S+)", text))
     return (name for name in re.findall(r"(?m)^ {4}- (\S+)", text) if name not in held)
 
@@ -131,6 +148,7 @@ def _mix(content: bytes) -> Iterator[str]:
     return (name for name in re.findall(r"\{:(\w+), [^{}]{0,200}optional: false", text) if name not in held)
 
 
+# Each reader gives the packages that a lockfile refers to and does not hold.
 _READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
     "package-lock.json": _npm,
     "npm-shrinkwrap.json": _npm,
