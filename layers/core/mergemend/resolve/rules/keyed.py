@@ -5,7 +5,6 @@ only if the two agree.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -18,39 +17,53 @@ from mergemend.resolve.rules.outline import Block
 from mergemend.resolve.rules.subject import Settlement, Subject
 from mergemend.resolve.rules.weave import reindented
 from mergemend.source import data, paths
-from mergemend.text import lines
+
+# A YAML anchor, as in `key: &name` or `- &name`.
+_ANCHOR = re.compile(rb"[:-] &([\w-]++)")
 
 
 def settle(subject: Subject) -> Settlement:
-    if not subject.has_ancestor or paths.suffix(subject.path) not in data.SUFFIXES:
+    kind = paths.suffix(subject.path)
+    if not subject.has_ancestor or kind not in data.SUFFIXES:
         return Settlement()
     # In YAML a key at another depth has another parent, and nothing says whether a new key beside it should follow.
-    moved = (reindented(hunk.ancestor, side) for hunk in subject.open.values() for side in (hunk.head, hunk.base))
-    if paths.suffix(subject.path) in (".yaml", ".yml") and any(moved):
+    if kind in (".yaml", ".yml") and _has_a_reindented_line(subject):
         return Settlement()
     raised = version.Raised(subject.path)
 
-    def both_lines(*sides: bytes) -> bytes | None:
-        return raised.higher(*sides) if subject.settings.rules.version else None
+    def both_lines(ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
+        return raised.higher(ancestor, head, base) if subject.settings.rules.version else None
 
-    kind = paths.suffix(subject.path)
     try:
         text = merge_text(subject, partial(outline.merge, both_lines=both_lines), kind)
     except Clash:
         return Settlement()
     # An alias means the last anchor of its name, so a second anchor can take it from the first.
-    anchors = Counter(re.findall(rb"[:-] &([\w-]++)", text))
-    if max(anchors.values(), default=1) > 1:
+    anchors = _ANCHOR.findall(text)
+    if len(set(anchors)) < len(anchors):
         return Settlement()
-    documents = [data.load(subject.path, content) for content in (*map(subject.whole, SIDES), text)]
-    values = [document.value for document in documents if document and not document.duplicates]
-    higher = {word for each in raised.swapped for word in re.findall(r"[^\s\"',]+", lines.readable(each.new))}
-    if len(values) < 4 or not DataAgreement(subject.path, higher).holds(*values):
+    if not _data_agrees(subject, text, raised):
         return Settlement()
     texts = open_hunks_of(subject, text)
     if subject.without_withdrawn(texts) != texts:
         return Settlement()
     return Settlement(texts, subject.locate(raised.swapped, texts))
+
+
+def _has_a_reindented_line(subject: Subject) -> bool:
+    hunks = subject.open.values()
+    return any(reindented(hunk.ancestor, hunk.head) or reindented(hunk.ancestor, hunk.base) for hunk in hunks)
+
+
+def _data_agrees(subject: Subject, merged: bytes, raised: version.Raised) -> bool:
+    """Whether all four texts load with no key twice, and the merged text's data is the merge of the others'."""
+    values = []
+    for content in (*map(subject.whole, SIDES), merged):
+        parsed = data.load(subject.path, content)
+        if not parsed or parsed.duplicates:
+            return False
+        values.append(parsed.value)
+    return DataAgreement(subject.path, [swap.new for swap in raised.swapped]).holds(*values)
 
 
 def merge_text(subject: Subject, merge: Callable[[Block, Block, Block], Block], kind: str) -> bytes:
@@ -61,9 +74,11 @@ def merge_text(subject: Subject, merge: Callable[[Block, Block, Block], Block], 
     blocks = [
         outline.read(text, is_json=is_json, is_toml=kind == ".toml", has_comments=kind != ".txt") for text in ended
     ]
-    text = outline.write(merge(*blocks), is_json=is_json)
-    old, head, base = (text.endswith(b"\n") for text in texts)
-    return text if (head if head != old else base) else text.removesuffix(subject.ending)
+    merged = outline.write(merge(*blocks), is_json=is_json)
+    # Whether the last line is ended is merged too: the side that changed it decides.
+    ancestor_is_ended, head_is_ended, base_is_ended = (text.endswith(b"\n") for text in texts)
+    is_ended = head_is_ended if head_is_ended != ancestor_is_ended else base_is_ended
+    return merged if is_ended else merged.removesuffix(subject.ending)
 
 
 def open_hunks_of(subject: Subject, text: bytes) -> dict[int, bytes]:
