@@ -1,4 +1,8 @@
-"""Settles what needs no model. A rule is one module with a `settle` function, and a rule that is unsure declines."""
+"""Settles what needs no model.
+
+A rule is a function from a `Subject` to a `Settlement`, and one that is unsure declines. Each has a module, where it is
+called `settle`. Only `union` has two such functions, which are tried in turn.
+"""
 
 from collections.abc import Collection
 
@@ -48,58 +52,77 @@ def apply(draft: Draft, settings: Settings, skip: Collection[bytes] = ()) -> Non
     made = {file.conflict.path: machine_made.classify(draft.merge, file.conflict, settings) for file in draft.open}
     # Lockfiles go last, because some depend on their merged manifest.
     for file in sorted(draft.open, key=lambda file: made[file.conflict.path] is not None):
-        kind = made[file.conflict.path]
-        sides = file.conflict.sides[file.conflict.path]
-        is_too_long = bool(file.conflict.regions) and not ResultChecker(draft.merge, file.conflict).can_be_checked
-        if file.conflict.path not in skip and len(sides.present) == 2 and not is_too_long:
-            _settle(draft, file, kind, settings)
-        if file.settled:
-            continue
-        file.decision.needs_a_person = kind is not None
-        if kind:
-            file.decision.cause = f"It is {kind.noun}, which no model may write."
-        elif file.conflict.needs_choice and not file.decision.choice:
-            file.decision.cause = "It needs a choice: " + " or ".join(file.conflict.options) + "."
-            if draft.merge.attributes.get((file.conflict.path, "merge")) in ("unset", "binary"):
-                file.decision.cause = f"The base's attributes forbid merging it. {file.decision.cause}"
-        elif is_too_long:
-            file.decision.cause = f"It has more than {limits.CHECKED_LINES:,} lines, too many to check a rule's result."
-        else:
-            file.decision.cause = "No rule settles it safely."
+        conflict = file.conflict
+        kind = made[conflict.path]
+        is_too_long = False
+        if conflict.regions:
+            checker = ResultChecker(draft.merge, conflict)
+            is_too_long = not checker.can_be_checked
+            is_in_both_sides = len(conflict.sides[conflict.path].present) == 2
+            if conflict.path not in skip and is_in_both_sides and not is_too_long:
+                _settle(draft, file, kind, checker, settings)
+        if not file.settled:
+            file.decision.needs_a_person = kind is not None
+            file.decision.cause = _cause(draft, file, kind, is_too_long=is_too_long)
     if settings.resolve.lockfiles == "take-base":
-        _take_base(draft, [f for f in draft.open if (kind := made[f.conflict.path]) and kind.is_lockfile])
+        lockfiles = {path for path, kind in made.items() if kind and kind.is_lockfile}
+        _take_base(draft, [file for file in draft.open if file.conflict.path in lockfiles])
 
 
-def _settle(draft: Draft, file: FileDraft, made: MachineMade | None, settings: Settings) -> None:
-    conflict, decision = file.conflict, file.decision
-    if not conflict.regions:
-        return
-    if not file.hunks:
-        by_squash = conflict.git_regions and settings.rules.squash and not conflict.needs_choice
-        if by_squash and not ResultChecker(draft.merge, conflict).faults({}, [], {}):
-            file.credit("rule:squash")
-    else:
+def _cause(draft: Draft, file: FileDraft, made: MachineMade | None, *, is_too_long: bool) -> str:
+    """The sentence that says why the rules left a file unsettled."""
+    if made:
+        return f"It is {made.noun}, which no model may write."
+    if file.conflict.needs_choice and not file.decision.choice:
+        cause = "It needs a choice: " + " or ".join(file.conflict.options) + "."
+        if draft.merge.attributes.get((file.conflict.path, "merge")) in ("unset", "binary"):
+            return f"The base's attributes forbid merging it. {cause}"
+        return cause
+    if is_too_long:
+        return f"It has more than {limits.CHECKED_LINES:,} lines, too many to check a rule's result."
+    return "No rule settles it safely."
+
+
+def _settle(
+    draft: Draft, file: FileDraft, made: MachineMade | None, checker: ResultChecker, settings: Settings
+) -> None:
+    """Try the rules on one text file. If the file that they make is a violation, all of their work is undone."""
+    conflict = file.conflict
+    if file.hunks:
         subject = Subject(draft, file, settings)
-        rules = RULES if not made else _FOR_LOCKFILES if made.is_lockfile else []
-        trial = Trial(subject)
-        for name, rule in rules:
+        trial = Trial(subject, checker)
+        for name, rule in _rules_for(made):
             if getattr(settings.rules, name) and subject.open:
                 trial.run(name, rule)
-        decision.suggestions = {} if made else suggestion.suggest(subject)
+        file.decision.suggestions = {} if made else suggestion.suggest(subject)
+    else:
+        # Git found hunks that are gone once a squash is taken as the ancestor.
+        by_squash = conflict.git_regions and settings.rules.squash and not conflict.needs_choice
+        if by_squash and not checker.faults(ruled={}, dropped=[], given={}):
+            file.credit("rule:squash")
     if file.settled and violations.check(draft.merge, conflict, draft.entries(file), settings):
         file.decision = Decision()
 
 
+def _rules_for(made: MachineMade | None) -> list[tuple[str, Rule]]:
+    if not made:
+        return RULES
+    return _FOR_LOCKFILES if made.is_lockfile else []
+
+
 def _take_base(draft: Draft, files: list[FileDraft]) -> None:
+    """Settle each lockfile with the base's copy, unless that would leave nothing of the pull request."""
     files = [file for file in files if not file.conflict.needs_choice or file.conflict.kind is Kind.BINARY]
     if not files:
         return
-    merge, before = draft.merge, [file.decision for file in files]
+    merge = draft.merge
+    before = [file.decision for file in files]
     for file in files:
         whole = [(file.conflict.path, file.conflict.sides[file.conflict.path].base)]
         file.decision = Decision(whole=whole, by=["rule:lockfile"])
-    own = set(history.changed_paths(merge.repository, merge.ancestors[0], merge.head))
-    if own <= {file.conflict.path for file in files} or draft.tree() == merge.tree_of("base"):
+    changed_by_head = set(history.changed_paths(merge.repository, merge.ancestors[0], merge.head))
+    changes_only_these = changed_by_head <= {file.conflict.path for file in files}
+    if changes_only_these or draft.tree() == merge.tree_of("base"):
         for file, decision in zip(files, before, strict=True):
             decision.cause = "Taking the base's lockfile would undo all that the pull request changes."
             file.decision = decision

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
 
 from mergemend.git import history
 from mergemend.git.hunks import SIDES, Hunk, Side
@@ -35,11 +34,13 @@ class SwappedLine:
 
 
 def _bare(line: bytes) -> bytes:
-    """JSON's comma depends on what follows the line."""
+    """A line without its outer white space and its last comma, which in JSON depends on what follows the line."""
     return line.strip().removesuffix(b",")
 
 
 class Subject:
+    """One conflicted text file, with what a rule may ask about it and the filters that several rules share."""
+
     def __init__(self, draft: Draft, file: FileDraft, settings: Settings) -> None:
         self.draft = draft
         self.file = file
@@ -52,26 +53,31 @@ class Subject:
         self.ending = lines.usual_ending(self.regions.taking("head"))
 
     def whole(self, side: Side) -> bytes:
-        """The file as that commit has it."""
+        """The file as that side's commit has it."""
         return self._whole[side]
 
     def taking(self, side: Side) -> bytes:
         """The automatic merge, with that side in every hunk."""
-        return self._projections[side][0]
+        return self._taking[side]
 
     def span(self, side: Side, n: int) -> tuple[int, int]:
-        """Where a hunk lies in `taking(side)`."""
-        offsets = self._projections[side][1]
-        return offsets[2 * n], offsets[2 * n + 1]
+        """The offsets at which a hunk starts and ends in `taking(side)`."""
+        return self._spans[side][n]
 
     @cached_property
-    def _projections(self) -> dict[Side, tuple[bytes, list[int]]]:
-        found = {}
+    def _taking(self) -> dict[Side, bytes]:
+        return {side: self.regions.taking(side) for side in SIDES}
+
+    @cached_property
+    def _spans(self) -> dict[Side, list[tuple[int, int]]]:
+        spans: dict[Side, list[tuple[int, int]]] = {side: [] for side in SIDES}
         for side in SIDES:
-            pairs = zip(self.regions.clean, self.regions.hunks, strict=False)
-            sizes = (len(part) for run, hunk in pairs for part in (run, hunk.side(side)))
-            found[side] = self.regions.taking(side), list(accumulate(sizes))
-        return found
+            end = 0
+            for run, hunk in zip(self.regions.clean, self.regions.hunks, strict=False):
+                start = end + len(run)
+                end = start + len(hunk.side(side))
+                spans[side].append((start, end))
+        return spans
 
     @property
     def open(self) -> dict[int, Hunk]:
@@ -86,10 +92,13 @@ class Subject:
 
     def each(self, settle: Callable[[Hunk], bytes | None]) -> dict[int, bytes]:
         """Try each open hunk by itself. A file that both sides added has no ancestor to judge a hunk against."""
-        tried = ((n, settle(hunk)) for n, hunk in self.open.items()) if self.has_ancestor else ()
+        if not self.has_ancestor:
+            return {}
+        tried = ((n, settle(hunk)) for n, hunk in self.open.items())
         return {n: text for n, text in tried if text is not None}
 
     def join(self, parts: list[bytes]) -> bytes:
+        """The parts as one text, with the file's own line ending between any two that lack one."""
         return lines.concatenate(parts, self.ending)
 
     def earlier_versions(self, side: Side) -> list[bytes]:
@@ -102,9 +111,9 @@ class Subject:
 
     def without_withdrawn(self, texts: dict[int, bytes]) -> dict[int, bytes]:
         """Drop the results with a new line that the other side once had too, and has since rewritten or taken back."""
-        withdrawn: set[bytes] = set()
-        for side in ("head", "base") if texts else ():
-            withdrawn |= self._withdrawn(side)
+        if not texts:
+            return {}
+        withdrawn = self._withdrawn("head") | self._withdrawn("base")
         return {n: text for n, text in texts.items() if withdrawn.isdisjoint(map(_bare, lines.split(text)))}
 
     def _withdrawn(self, side: Side) -> set[bytes]:
@@ -117,17 +126,21 @@ class Subject:
         return set(filter(meaningful, once_had))
 
     def locate(self, swapped: list[SwappedLine], texts: dict[int, bytes]) -> list[Dropped]:
-        """The hunks in which the replacements were made, and where in them."""
-        by_line = {(each.side, _bare(each.old)): each for each in swapped}
-        found = []
-        for n, text in texts.items() if by_line else ():
-            result = Counter(map(_bare, lines.split(text)))
+        """A drop for each place in a hunk where a side has a swapped line, and the rule's text has the new one."""
+        if not swapped:
+            return []
+        by_line = {(swap.side, _bare(swap.old)): swap for swap in swapped}
+        dropped = []
+        for n, text in texts.items():
+            in_result = set(map(_bare, lines.split(text)))
             for side in ("head", "base"):
                 for at, line in enumerate(lines.split(self.regions.hunks[n].side(side))):
-                    made = by_line.get((side, _bare(line)))
-                    if made and result[_bare(made.new)] and not result[_bare(line)]:
-                        found.append(Dropped(n, side, made.why, at, at + 1, line.replace(_bare(line), _bare(made.new))))
-        return found
+                    old = _bare(line)
+                    swap = by_line.get((side, old))
+                    if swap and _bare(swap.new) in in_result and old not in in_result:
+                        instead = line.replace(old, _bare(swap.new))
+                        dropped.append(Dropped(n, side, swap.why, at, at + 1, instead))
+        return dropped
 
     @cached_property
     def _room(self) -> Counter[bytes]:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from mergemend.resolve.draft import Dropped, start_lines
 from mergemend.resolve.rules.renames import StaleNames
@@ -15,15 +16,26 @@ Rule = Callable[[Subject], Settlement]
 _ROUNDS = 3
 
 
+class _HunkLines(NamedTuple):
+    """The lines of the result in which a hunk's text stands."""
+
+    start: int
+    end: int
+    hunk: int
+
+
 class Trial:
-    def __init__(self, subject: Subject) -> None:
+    """Runs rules on one file, and writes into its decision whatever passes the check."""
+
+    def __init__(self, subject: Subject, checker: ResultChecker) -> None:
         self.subject = subject
         self.decision = subject.file.decision
-        self.checker = ResultChecker(subject.draft.merge, subject.file.conflict)
+        self.checker = checker
         self.stale = StaleNames(subject)
         self.reused = dict(self.decision.texts)
 
     def run(self, name: str, rule: Rule) -> None:
+        """Keep those of a rule's texts that pass the check, and credit the rule for them."""
         try:
             settlement = rule(self.subject)
         except RecursionError:
@@ -48,16 +60,17 @@ class Trial:
         given = self.reused | self.checker.stand_ins(settled)
         ruled = {n: text for n, text in settled.items() if n not in self.reused}
         faults = self.checker.faults(ruled, [*self.decision.dropped, *dropped], given)
+        # A fault with no line could be any hunk's.
         if not all(fault.line for fault in faults):
             return set(texts)
         every = settled | given
         starts = start_lines(self.subject.regions, [every[n] for n in range(len(every))])
-        spans = sorted((starts[n], starts[n] + text.count(b"\n"), n) for n, text in texts.items())
+        spans = sorted(_HunkLines(starts[n], starts[n] + text.count(b"\n"), n) for n, text in texts.items())
         return {_nearest(spans, fault) for fault in faults}
 
 
-def _nearest(spans: list[tuple[int, int, int]], fault: Loss) -> int:
-    """The hunk whose lines, from a start to an end, are closest to the fault."""
-    after = bisect_right(spans, fault.line, key=lambda span: span[0])
+def _nearest(spans: list[_HunkLines], fault: Loss) -> int:
+    """The hunk whose lines are closest to the fault. The spans must be sorted."""
+    after = bisect_right(spans, fault.line, key=lambda span: span.start)
     around = spans[max(after - 1, 0) : after + 1]
-    return min(around, key=lambda span: max(span[0] - fault.line, fault.line - span[1]))[2]
+    return min(around, key=lambda span: max(span.start - fault.line, fault.line - span.end)).hunk
