@@ -16,11 +16,13 @@ from mergemend.resolve.rules.weave import Change, weave
 from mergemend.source import paths
 from mergemend.text import lines
 
+# A link's definition, in Markdown or reStructuredText.
 _LINK = re.compile(rb"\[[^\]]+\]: |\.\. _")
 # A list of authors whose entries have several lines: HTML, or fields such as `N: name`.
 _PART_OF_A_RECORD = re.compile(rb"\s*+(?:<[/a-z]+[ >]|\w{1,8}: |$)")
 _WORD = re.compile(rb"[\w\x80-\xff]")
 
+# How often each line stands under each chain of headings and entries.
 _Placed = Counter[tuple[bytes, tuple[bytes, ...]]]
 
 
@@ -30,11 +32,16 @@ def settle(subject: Subject) -> Settlement:
         return Settlement()
     wanted = _new_lines(subject, "head") | _new_lines(subject, "base")
     texts: dict[int, bytes] = {}
-    for head_first in (False, True) if not is_list else (True,):
+    # A changelog is tried with the base's entries first, and then the other way round for the hunks that are left.
+    orders = (True,) if is_list else (False, True)
+    for head_first in orders:
         both = partial(_both, subject=subject, head_first=head_first, is_list=is_list)
         for n, hunk in _outside_code(subject).items():
+            if n in texts:
+                continue
             sides = map(lines.split, (hunk.ancestor, hunk.head, hunk.base))
-            if n not in texts and (merged := weave(*sides, may_touch=_one_only_adds, both=both)) is not None:
+            merged = weave(*sides, may_touch=_one_only_adds, both=both)
+            if merged is not None:
                 texts[n] = subject.join(merged)
         # Dropping a hunk's text changes the headings above the later ones, so those are judged again.
         for _ in range(2):
@@ -57,7 +64,10 @@ def _outside_code(subject: Subject) -> dict[int, Hunk]:
 
 
 def _one_only_adds(first: Change, second: Change) -> bool:
-    """Beside a deletion or a renamed release, an entry may no longer belong where it was put."""
+    """Whether one of two touching changes only inserts, and the other neither shortens nor writes a release's heading.
+
+    Beside a deletion or a renamed release, an entry may no longer belong where it was put.
+    """
     rewritten = [change for change in (first, second) if not change.inserts]
     return len(rewritten) < 2 and all(
         len(change.new) >= change.end - change.start and not releases.titles(b"".join(change.new))
@@ -73,48 +83,84 @@ def _both(
     head_first: bool,
     is_list: bool,
 ) -> list[bytes] | None:
-    ended = ([line if line.endswith(b"\n") else line + subject.ending for line in side] for side in (head, base))
-    one, other = map(_authors if is_list else _entries, ended)
-    if old or one is None or other is None or not _at_one_depth([*one, *other]):
+    """What the two sides inserted at one place, as one text. None unless both inserted only whole entries."""
+    if old:
         return None
-    lead = [a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]
-    one, other = one[len(lead) :], other[len(lead) :]
-    opens_a_release = [bool(releases.titles(b"".join(side))) for side in (one, other)]
+    read = _authors if is_list else _entries
+    of_head = read(_ended(head, subject.ending))
+    of_base = read(_ended(base, subject.ending))
+    if of_head is None or of_base is None or not _at_one_depth([*of_head, *of_base]):
+        return None
+    merged = _merge_entries(of_head, of_base, subject.ending, head_first=head_first, is_list=is_list)
+    if merged is None:
+        return None
+    text = b"".join(merged)
+    is_ended = head[-1].endswith(b"\n") or base[-1].endswith(b"\n")
+    return [text if is_ended else text.removesuffix(subject.ending)]
+
+
+def _ended(side: Sequence[bytes], ending: bytes) -> list[bytes]:
+    return [line if line.endswith(b"\n") else line + ending for line in side]
+
+
+def _merge_entries(
+    head: list[bytes], base: list[bytes], ending: bytes, *, head_first: bool, is_list: bool
+) -> list[bytes] | None:
+    """Both sides' entries, with those that both have standing once. None if each side opens a release."""
+    lead = _common_start(head, base)
+    head, base = head[len(lead) :], base[len(lead) :]
+    head_opens_a_release = bool(releases.titles(b"".join(head)))
+    base_opens_a_release = bool(releases.titles(b"".join(base)))
     # Two new sections may be one release under two names.
-    if all(opens_a_release):
+    if head_opens_a_release and base_opens_a_release:
         return None
-    if any(opens_a_release):
-        # What is not released yet goes on top.
-        head_first = not opens_a_release[0]
     tail: list[bytes] = []
-    while not any(opens_a_release) and one and other and one[-1] == other[-1]:
-        tail.append(one.pop())
-        other.pop()
-    seen = {entry.strip() for entry in one if is_list or BULLET.match(entry) or _LINK.match(entry)}
-    other = [entry for entry in other if not entry.strip() or entry.strip() not in seen]
-    first, second = (one, other) if head_first else (other, one)
+    if head_opens_a_release or base_opens_a_release:
+        # What is not released yet goes on top.
+        head_first = base_opens_a_release
+    else:
+        tail = _common_start(head[::-1], base[::-1])[::-1]
+        head, base = head[: len(head) - len(tail)], base[: len(base) - len(tail)]
+    in_head = {entry.strip() for entry in head if is_list or BULLET.match(entry) or _LINK.match(entry)}
+    base = [entry for entry in base if not entry.strip() or entry.strip() not in in_head]
+    first, second = (head, base) if head_first else (base, head)
+    middle = _join_authors(first, second) if is_list else _join_entries(first, second, ending)
+    return [*lead, *middle, *tail]
+
+
+def _common_start(one: list[bytes], other: list[bytes]) -> list[bytes]:
+    pairs = zip(one, other, strict=False)
+    return [entry for entry, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+
+
+def _join_authors(first: list[bytes], second: list[bytes]) -> list[bytes]:
+    """Two runs of authors as one, which is sorted if each of them is."""
+    if all(run == sorted(run, key=bytes.lower) for run in (first, second)):
+        return sorted([*first, *second], key=bytes.lower)
+    return [*first, *second]
+
+
+def _join_entries(first: list[bytes], second: list[bytes], ending: bytes) -> list[bytes]:
     # The blank line that both sides ended with also has to part one's section from the other's.
-    needs_a_blank = first and second and first[-1].strip() and next(releases.outline(second[0])).is_heading
-    merged = [*first, subject.ending, *second] if needs_a_blank and not is_list else [*first, *second]
-    if is_list and all(side == sorted(side, key=bytes.lower) for side in (one, other)):
-        merged.sort(key=bytes.lower)
-    text = b"".join([*lead, *merged, *reversed(tail)])
-    return [text if head[-1].endswith(b"\n") or base[-1].endswith(b"\n") else text.removesuffix(subject.ending)]
+    if first and second and first[-1].strip() and next(releases.outline(second[0])).is_heading:
+        return [*first, ending, *second]
+    return [*first, *second]
 
 
 def _at_one_depth(entries: list[bytes]) -> bool:
-    """A sub-item of an old entry cannot be put in order with a new entry."""
+    """Whether the entries are indented alike. A sub-item of an old entry cannot be put in order with a new entry."""
     depths = {lines.indentation(entry) for entry in entries if BULLET.match(entry)}
     return max(depths, default=0) - min(depths, default=0) < 2
 
 
 def _authors(side: list[bytes]) -> list[bytes] | None:
+    """The lines, if each is a whole author. None if they are indented unalike, or are parts of longer records."""
     is_flat = len(set(map(lines.indentation, side))) < 2
     return side if is_flat and not any(map(_PART_OF_A_RECORD.match, side)) else None
 
 
 def _entries(side: list[bytes]) -> list[bytes] | None:
-    """Whole entries, headings, links and blank lines. None if the lines hold anything else, or only part of one."""
+    """The lines as whole entries, headings, links and blank lines. None if they hold anything else, or part of one."""
     entries: list[list[bytes]] = []
     blanks: list[bytes] = []
     under_own_heading = False
@@ -125,13 +171,16 @@ def _entries(side: list[bytes]) -> list[bytes] | None:
         if entries and _continues(entries[-1][0], line, read, after_a_blank=bool(blanks)):
             entries[-1] += [*blanks, line]
         elif (read.is_heading and not read.is_guessed) or BULLET.match(line) or _LINK.match(line) or under_own_heading:
-            entries += [*([blank] for blank in blanks), [line]]
+            entries += [[blank] for blank in blanks]
+            entries.append([line])
         else:
             return None
         under_own_heading |= read.is_heading
         blanks = []
-    leaves_code_open = sum(bool(FENCE.fullmatch(line)) for line in side) % 2
-    return None if leaves_code_open else [*map(b"".join, entries), *blanks]
+    leaves_code_open = sum(bool(FENCE.fullmatch(line)) for line in side) % 2 == 1
+    if leaves_code_open:
+        return None
+    return [*map(b"".join, entries), *blanks]
 
 
 def _continues(first: bytes, line: bytes, read: releases.Line, *, after_a_blank: bool) -> bool:
@@ -152,7 +201,7 @@ def _new_lines(subject: Subject, side: Side) -> _Placed:
     """The lines that a side added, each with what it stands under."""
     old, new = _placed(subject.whole("ancestor")), _placed(subject.whole(side))
     added = Counter(line for line, _ in new.elements()) - Counter(line for line, _ in old.elements())
-    return Counter({key: n for key, n in (new - old).items() if key[0] in added})
+    return Counter({(line, under): n for (line, under), n in (new - old).items() if line in added})
 
 
 def _well_placed(subject: Subject, texts: dict[int, bytes], wanted: _Placed) -> dict[int, bytes]:

@@ -7,6 +7,7 @@ from mergemend.text import lines
 
 
 def _alike(first: Change, second: Change) -> bool:
+    """Whether two changes both replace one line or both delete, which are the only ones that may touch."""
     return replacements(first, second) or (first.deletes and second.deletes)
 
 

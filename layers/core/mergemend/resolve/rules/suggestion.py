@@ -19,9 +19,10 @@ def suggest(subject: Subject) -> dict[int, bytes]:
         sides = hunk.ancestor, hunk.head, hunk.base
         if max(map(len, sides)) > _LARGEST_BYTES:
             return None
-        if (by_line := weave(*map(lines.split, sides), may_touch=leaves_no_orphan)) is not None:
+        by_line = weave(*map(lines.split, sides), may_touch=leaves_no_orphan)
+        if by_line is not None:
             return subject.join(by_line)
-        if _SPEAKS_OF_A_VERSION.search(hunk.ancestor) and len({tuple(re.findall(rb"\d+", s)) for s in sides}) == 3:
+        if _SPEAKS_OF_A_VERSION.search(hunk.ancestor) and _each_has_other_numbers(sides):
             return None
         by_word = weave(*map(_TOKEN.findall, sides), may_touch=replacements)
         return None if by_word is None else b"".join(by_word)
@@ -31,3 +32,8 @@ def suggest(subject: Subject) -> dict[int, bytes]:
     return {
         n: text for n, text in merged.items() if not versions.mixed(subject.path, hunks[n].head, hunks[n].base, text)
     }
+
+
+def _each_has_other_numbers(texts: tuple[bytes, ...]) -> bool:
+    numbers = {tuple(re.findall(rb"\d+", text)) for text in texts}
+    return len(numbers) == len(texts)

@@ -1,7 +1,6 @@
 """`merge=union` in the base's `.gitattributes`: keep both sides' lines, but not those that one of them deleted."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
@@ -14,38 +13,51 @@ from mergemend.text import diff, lines
 
 _Lines = Sequence[bytes]
 _ENDS_A_RECORD = re.compile(rb"(?:^|[;,}])\s*+$")
+# A `key = value`, or a few words with no punctuation but that of a path.
 _PLAIN_ITEM = re.compile(rb"[\w./*@-]++ ?=.*\s*+|[\w./*@-][\w./*@ -]*+\s*+")
 
 
 def as_git_does(subject: Subject) -> Settlement:
-    """What both sides start or end with stands once, if it is new. A line that every record has is no shared change."""
+    """Keep both sides' lines. What both start or end with stands once, if it is new.
+
+    A line that every record has is no shared change.
+    """
     if not _is_union(subject):
         return Settlement()
     old = {line.strip() for line in lines.split(subject.whole("ancestor"))} - {b""}
     is_a_set = all(_has_no_records(subject.whole(side)) for side in ("head", "base"))
-    # In these, the check can tell whether each record is still whole.
-    is_markup = paths.suffix(subject.path) in paths.MARKUP or syntax.is_xml(subject.path, subject.whole("base"))
-    has_structure = is_markup or grammars.grammar(subject.path, b"")
-    is_by_line = has_structure or paths.is_a_list(subject.path) or paths.is_changelog(subject.path)
+    is_by_line = _is_of_a_known_form(subject)
 
     def join(first: _Lines, second: _Lines) -> _Lines:
-        if is_a_set and all(_is_an_item(line, is_by_line=bool(is_by_line)) for line in (*first, *second)):
+        if is_a_set and all(_is_an_item(line, is_by_line=is_by_line) for line in (*first, *second)):
             return _each_line_once(first, second)
         lead = _shared(first, second, old)
         tail = _shared(first[lead:][::-1], second[lead:][::-1], old)
-        if not is_by_line and lead and not _ENDS_A_RECORD.search(first[lead - 1]):
-            lead = 0
-        before_the_tail = [side[-tail - 1] for side in (first, second) if 0 < tail < len(side)]
-        if not is_by_line and not all(map(_ENDS_A_RECORD.search, before_the_tail)):
-            tail = 0
+        if not is_by_line:
+            # Nothing could tell that a record was cut in two, so only whole records are shared.
+            if lead and not _ENDS_A_RECORD.search(first[lead - 1]):
+                lead = 0
+            before_the_tail = [side[-tail - 1] for side in (first, second) if 0 < tail < len(side)]
+            if not all(map(_ENDS_A_RECORD.search, before_the_tail)):
+                tail = 0
         return [*first[: len(first) - tail], *second[lead:]]
 
     return _settle(subject, join)
 
 
 def with_both_whole(subject: Subject) -> Settlement:
-    """For where a line that the sides share belongs to each of them, as a closing tag does."""
-    return _settle(subject, lambda first, second: [*first, *second]) if _is_union(subject) else Settlement()
+    """Keep all of both sides' lines, for where a line that they share belongs to each, as a closing tag does."""
+    if not _is_union(subject):
+        return Settlement()
+    return _settle(subject, lambda first, second: [*first, *second])
+
+
+def _is_of_a_known_form(subject: Subject) -> bool:
+    """Whether each line stands for itself, or the check can tell whether each record is still whole."""
+    path = subject.path
+    is_markup = paths.suffix(path) in paths.MARKUP or syntax.is_xml(path, subject.whole("base"))
+    has_structure = is_markup or bool(grammars.grammar(path, b""))
+    return has_structure or paths.is_a_list(path) or paths.is_changelog(path)
 
 
 def _is_union(subject: Subject) -> bool:
@@ -53,6 +65,7 @@ def _is_union(subject: Subject) -> bool:
 
 
 def _settle(subject: Subject, join: Callable[[_Lines, _Lines], _Lines]) -> Settlement:
+    """Settle every open hunk, with `join` for each place at which both sides wrote."""
     has_releases = paths.suffix(subject.path) in paths.MARKUP or paths.is_changelog(subject.path)
     newest_first = releases.is_newest_first(subject.whole("base")) if has_releases else True
 
@@ -71,6 +84,7 @@ def _settle(subject: Subject, join: Callable[[_Lines, _Lines], _Lines]) -> Settl
 
 
 def _without_deleted(ancestor: _Lines, side: _Lines, other: _Lines) -> _Lines:
+    """A side's lines, without those of the ancestor that the other side deleted."""
     kept = dict(diff.matches(ancestor, other))
     gone = {at for old, at in diff.matches(ancestor, side) if old not in kept}
     return [line for at, line in enumerate(side) if at not in gone]
@@ -84,23 +98,25 @@ def _shared(first: _Lines, second: _Lines, old: set[bytes]) -> int:
 
 
 def _is_an_item(line: bytes, *, is_by_line: bool) -> bool:
-    """In a file of unknown form, only a setting or a few plain words can be taken to stand for themselves."""
+    """Whether a line stands for itself. In a file of unknown form, only a setting or a few plain words do."""
     return bool(line.strip()) if is_by_line else bool(_PLAIN_ITEM.fullmatch(line))
 
 
 def _has_no_records(text: bytes) -> bool:
     """Whether each line stands for itself: none is indented, and none stands twice."""
     filled = [line.rstrip() for line in lines.split(text) if line.strip()]
-    return not any(map(lines.indentation, filled)) and max(Counter(filled).values(), default=1) == 1
+    return not any(map(lines.indentation, filled)) and len(set(filled)) == len(filled)
 
 
 def _each_line_once(first: _Lines, second: _Lines) -> _Lines:
-    bare = [[line.rstrip(b"\r\n") for line in side] for side in (first, second)]
-    own = set(bare[0])
+    """The first side's lines, with each line that only the second has put in at its place."""
+    bare_first = [line.rstrip(b"\r\n") for line in first]
+    bare_second = [line.rstrip(b"\r\n") for line in second]
+    in_first = set(bare_first)
     merged: list[bytes] = []
     position = 0
-    for edit in diff.edits(*bare):
+    for edit in diff.edits(bare_first, bare_second):
         merged += first[position : edit.end]
-        merged += [second[n] for n in range(edit.new_start, edit.new_end) if bare[1][n] not in own]
+        merged += [second[n] for n in range(edit.new_start, edit.new_end) if bare_second[n] not in in_first]
         position = edit.end
     return [*merged, *first[position:]]

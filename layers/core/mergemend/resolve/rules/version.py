@@ -11,23 +11,30 @@ from mergemend.text import lines
 from mergemend.text.plain import code
 
 _LONGEST_LINE = 500
+# The stages of a release, earliest first, each with its spellings. The empty one is the release itself.
 _IN_ORDER = (b"dev snapshot", b"alpha a", b"beta b", b"pre next", b"rc c", b"", b"post")
 _STAGES = {name: rank for rank, names in enumerate(_IN_ORDER) for name in names.split(b" ")}
+# The groups are the dotted number, the stage and the stage's own number, as in `1.2.0`, `rc` and `1`.
 _VERSION = re.compile(
     rb"(?<![\w.])v?(\d+(?:\.\d+){1,2})(?:[-.]?(dev|snapshot|alpha|beta|rc|pre|next|post|a|b|c)[.-]?(\d*))?(?![\w.+-])",
     re.IGNORECASE,
 )
+# What stands before a number that is a version: a label such as `__version__ = "`, or an operator such as `^`.
 _NAMED_A_VERSION = re.compile(rb"(?i)(?:version(?:_?str(?:ing)?)?_*(?:: *str)?|\brev|\brelease)\W*$")
 _OPERATOR = re.compile(rb"(?:[\^~@]|[=>~]=|~>) *$")
+# An upper bound, an exclusion or an alternative, which the higher version might not satisfy.
 _RANGE = re.compile(rb"(?:<=?|!=) *v?\d|\|\||\d +- +\d")
+# The `name = "` before a dependency's version.
 _DEPENDENCY = re.compile(rb"""\s*["']?[\w@./-]+["']?\s*[:=]\s*["']$""")
 
 
 def settle(subject: Subject) -> Settlement:
     raised = Raised(subject.path)
 
-    def both(*sides: Sequence[bytes]) -> list[bytes] | None:
-        line = raised.higher(*(side[0] for side in sides)) if all(len(side) == 1 for side in sides) else None
+    def both(ancestor: Sequence[bytes], head: Sequence[bytes], base: Sequence[bytes]) -> list[bytes] | None:
+        if not len(ancestor) == len(head) == len(base) == 1:
+            return None
+        line = raised.higher(ancestor[0], head[0], base[0])
         return None if line is None else [line]
 
     def merge(hunk: Hunk) -> bytes | None:
@@ -36,7 +43,8 @@ def settle(subject: Subject) -> Settlement:
 
     texts = subject.each(merge)
     dropped = subject.locate(raised.swapped, texts)
-    return Settlement(subject.without_repeats({drop.hunk: texts[drop.hunk] for drop in dropped}), dropped)
+    with_a_raised_version = {drop.hunk: texts[drop.hunk] for drop in dropped}
+    return Settlement(subject.without_repeats(with_a_raised_version), dropped)
 
 
 class Raised:
@@ -47,13 +55,20 @@ class Raised:
         self.swapped: list[SwappedLine] = []
 
     def higher(self, ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
+        """The side's line with the higher version, or None if the three lines are not one version raised twice."""
         taken = _higher(self.path, ancestor, head, base)
-        if taken is not None:
-            loser: Side = "base" if taken == head else "head"
-            lower = base if taken == head else head
-            old, new = (code(found[0]) for line in (lower, taken) for found in _VERSION.finditer(line))
-            self.swapped.append(SwappedLine(loser, lower, taken, f"{old}, a lower version than {new}"))
+        if taken is None:
+            return None
+        loser: Side = "base" if taken == head else "head"
+        lower = base if taken == head else head
+        why = f"{code(_version_in(lower))}, a lower version than {code(_version_in(taken))}"
+        self.swapped.append(SwappedLine(loser, lower, taken, why))
         return taken
+
+
+def _version_in(line: bytes) -> bytes:
+    (only,) = _VERSION.finditer(line)
+    return only[0]
 
 
 def _higher(path: bytes, ancestor: bytes, head: bytes, base: bytes) -> bytes | None:
@@ -77,6 +92,7 @@ def _higher(path: bytes, ancestor: bytes, head: bytes, base: bytes) -> bytes | N
 
 
 def _is_a_version(path: bytes, match: re.Match[bytes]) -> bool:
+    """Whether the file or the text before a dotted number says that it is a version, and not just any number."""
     before = match.string[: match.start()]
     if _NAMED_A_VERSION.search(before) or (paths.name(path) in ("version", "version.txt") and not before.strip()):
         return True
@@ -89,4 +105,6 @@ def _is_a_version(path: bytes, match: re.Match[bytes]) -> bool:
 
 
 def _rank(match: re.Match[bytes]) -> tuple[list[int], int, int]:
-    return [int(part) for part in match[1].split(b".")], _STAGES[(match[2] or b"").lower()], int(match[3] or 0)
+    """A key that sorts versions from lower to higher."""
+    number, stage, stage_number = match.groups(b"")
+    return [int(part) for part in number.split(b".")], _STAGES[stage.lower()], int(stage_number or 0)

@@ -8,6 +8,8 @@ from mergemend.text import diff, lines
 
 @dataclass(frozen=True)
 class Change:
+    """One side put `new` in the place of the ancestor's items from `start` to `end`."""
+
     start: int
     end: int
     new: tuple[bytes, ...]
@@ -28,7 +30,7 @@ Both = Callable[[Items, Items, Items], Items | None]
 
 
 def changes(old: Items, new: Items, *, in_head: bool, by_item: bool) -> list[Change]:
-    """With `by_item`, a block that keeps its length counts as one change an item."""
+    """A side's changes. With `by_item`, a block that keeps its length counts as one change an item."""
     found = []
     for start, end, new_start, new_end in diff.edits(old, new):
         if by_item and end - start == new_end - new_start:
@@ -47,7 +49,10 @@ def weave(
     both: Both | None = None,
     by_item: bool = True,
 ) -> list[bytes] | None:
-    """Both sides' changes together, or None where they overlap, or touch in a way that is not allowed."""
+    """The items with both sides' changes, or None where those overlap, or touch in a way that is not allowed.
+
+    `both` is asked about a range that the two sides changed in different ways.
+    """
     by_range: dict[tuple[int, int], list[Change]] = {}
     for side, in_head in ((head, True), (base, False)):
         for change in changes(ancestor, side, in_head=in_head, by_item=by_item):
@@ -63,17 +68,18 @@ def weave(
         if new is None or start < position or not all(may_touch(a, b) for a, b in touching):
             return None
         result += [*ancestor[position:start], *new]
-        position, previous = end, here
+        position = end
+        previous = here
     return [*result, *ancestor[position:]]
 
 
 def replacements(first: Change, second: Change) -> bool:
-    """Each puts one item in the place of one item."""
+    """Whether each of the two changes puts one item in the place of one item."""
     return all(change.end - change.start == len(change.new) == 1 for change in (first, second))
 
 
 def leaves_no_orphan(first: Change, second: Change) -> bool:
-    """An insertion beside a deletion may belong to what was deleted."""
+    """Whether the two changes are not an insertion beside a deletion, which may belong to what was deleted."""
     return not (first.inserts and second.deletes) and not (first.deletes and second.inserts)
 
 

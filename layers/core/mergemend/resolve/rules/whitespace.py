@@ -25,6 +25,9 @@ def settle(subject: Subject) -> Settlement:
             given_up[n] = "head"
         elif subject.has_ancestor and alike(n, "base", "ancestor"):
             given_up[n] = "base"
-    texts = {n: subject.regions.hunks[n].side("base" if side == "head" else "head") for n, side in given_up.items()}
+    texts = {}
+    for n, side in given_up.items():
+        hunk = subject.regions.hunks[n]
+        texts[n] = hunk.base if side == "head" else hunk.head
     why = "reformatting, which changed only white space"
     return Settlement(subject.without_repeats(texts), [Dropped(n, side, why) for n, side in given_up.items()])
