@@ -29,6 +29,8 @@ _SENTENCES = {
 
 @dataclass(frozen=True)
 class Loss:
+    """Something that a result lacks or has wrong. `side` is empty where it is no one side's."""
+
     side: str
     line: int  # in the result
     detail: str
@@ -36,11 +38,15 @@ class Loss:
 
 
 def can_read(*texts: bytes) -> bool:
+    """Whether the texts are short enough to be checked."""
     return all(text.count(b"\n") <= limits.CHECKED_LINES for text in texts)
 
 
 def losses(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes, *, strict: bool) -> list[Loss]:
-    """With `strict`, whatever else the result has that no side explains is a loss too."""
+    """Each change of a side that the result does not have in its place.
+
+    With `strict`, whatever else the result has that no side explains is a loss too.
+    """
     old, in_head, in_base, merged = read_alike(path, (ancestor, head, base, result))
     found = []
     for name, side, other in (("head", in_head, in_base), ("base", in_base, in_head)):
@@ -50,7 +56,7 @@ def losses(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes
 
 
 def definitions_added_twice(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: bytes) -> list[Loss]:
-    """Each of the definitions of one name that the two sides both added."""
+    """A loss for each definition in the result of a name that the two sides both added."""
     twice = defined_twice(*read_alike(path, (ancestor, head, base, result)))
     return [
         Loss("", each.line, f"Each side added {plain.excerpt(each.title)}, so that it stands twice.") for each in twice
@@ -62,14 +68,19 @@ def read_alike(path: bytes, texts: Sequence[bytes]) -> list[Unit]:
     if paths.suffix(path) in paths.MARKUP or (paths.is_changelog(path) and not texts[-1].startswith(b"#!")):
         return [_read(path, text, "prose") for text in texts]
     grammar = grammars.grammar(path, texts[-1])
-    roots = (grammars.parse(path, text) if text else None for text in texts)
-    if grammar and all(not text or (root and not root.has_error) for text, root in zip(texts, roots, strict=True)):
+    if grammar and all(_parses(path, text) for text in texts if text):
         return [_read(path, text, grammar) for text in texts]
     return [_read(path, text, "indented") for text in texts]
 
 
+def _parses(path: bytes, text: bytes) -> bool:
+    root = grammars.parse(path, text)
+    return root is not None and not root.has_error
+
+
 @lru_cache(maxsize=5)
 def _read(path: bytes, text: bytes, way: str) -> Unit:
+    """A text as a tree of units. `way` is `prose`, `indented` or the name of a grammar."""
     if way == "prose":
         return prose.read(text, is_changelog=paths.is_changelog(path))
     root = grammars.parse(path, text) if way != "indented" else None

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -35,7 +36,13 @@ _ABOVE = ("attribute_item", "decorator")
 # The node is the only sign of a space, of the lack of one, or of a last comma that has meaning.
 _MADE_BY_LAYOUT = ("descendant_selector", "concatenation", "preproc_params", "tuple")
 _FREE_QUOTES = ("python", "javascript", "typescript", "tsx", "css", "yaml", "toml")
+_WITHOUT_CLOSERS = ("yaml", "toml", "python")
 _BLANK_LINE = re.compile(rb"[ \t\r]*\n[ \t\r]*\n")
+_IMPORT_TOKEN = re.compile(rb"[\w\x80-\xff]+|[*./]")
+# These bound the cost of looking around a node.
+_DEEPEST_INDENTATION = 400
+_MOST_ENCLOSING = 4
+_MOST_AHEAD = 50
 
 
 @dataclass(frozen=True)
@@ -50,34 +57,48 @@ class _File:
     def split(self, start: int, end: int) -> tuple[bytes, bytes]:
         """Some text, and apart from it the comments at its end, which a grammar with no closing bracket adds to it."""
         stop = end
-        while self.grammar in ("yaml", "toml", "python") and (last := self.content.rfind(b"\n", start, stop)) >= 0:
-            if self.content[last:stop].strip()[:1] not in (b"", b"#"):
+        while self.grammar in _WITHOUT_CLOSERS:
+            last_break = self.content.rfind(b"\n", start, stop)
+            if last_break < 0:
                 break
-            stop = last
+            last_line = self.content[last_break:stop].strip()
+            if last_line and not last_line.startswith(b"#"):
+                break
+            stop = last_break
         return self.content[start:stop], self.content[stop:end]
 
     def starts_its_line(self, node: Node) -> bool:
         column = node.start_point[1]
-        return column < 400 and not self.content[node.start_byte - column : node.start_byte].strip()
+        return column < _DEEPEST_INDENTATION and not self.content[node.start_byte - column : node.start_byte].strip()
 
     def above(self, node: Node) -> list[Node]:
         """The comments and attributes right above a node. A grammar may have hung them on the node before it."""
         found: list[Node] = []
         while self.starts_its_line(node):
-            end = node.start_byte - node.start_point[1] - 1
-            last_line = self.content[self.content.rfind(b"\n", 0, max(end, 0)) + 1 : max(end, 0)]
-            if not self._may_attach(last_line.strip()):
+            attached = self._ending_the_line_above(node)
+            if not attached or not self.starts_its_line(attached):
                 break
-            at = end - len(last_line) + len(last_line.rstrip()) - 1
-            inner = self.root.descendant_for_byte_range(at, at + 1)
-            around = [each for each, _ in zip(grammars.ancestry(inner), range(4), strict=False) if _attaches(each)]
-            if not around or not self.starts_its_line(around[-1]):
-                break
-            found.append(node := around[-1])
+            found.append(attached)
+            node = attached
         return found[::-1]
 
+    def _ending_the_line_above(self, node: Node) -> Node | None:
+        """The comment or attribute with which the line above a node ends, if there is one."""
+        end = max(node.start_byte - node.start_point[1] - 1, 0)
+        start = self.content.rfind(b"\n", 0, end) + 1
+        line = self.content[start:end]
+        if not self._may_attach(line.strip()):
+            return None
+        last_byte = start + len(line.rstrip()) - 1
+        innermost = self.root.descendant_for_byte_range(last_byte, last_byte + 1)
+        around = [each for each in islice(grammars.ancestry(innermost), _MOST_ENCLOSING) if _attaches(each)]
+        return around[-1] if around else None
+
     def _may_attach(self, line: bytes) -> bool:
-        """A sieve, because finding a node by its position costs as much as the tree is deep."""
+        """Whether a line looks like a comment or an attribute.
+
+        This is a sieve, because finding a node by its position costs as much as the tree is deep.
+        """
         if line.startswith(b"#"):
             return self.grammar not in ("c", "cpp", "c_sharp")
         return line.startswith((b"/", b"*", b"@", b")", b"]", b"})")) or line.endswith(b"*/")
@@ -127,8 +148,11 @@ def _leads_what_follows(file: _File, node: Node, parent: Node) -> bool:
 
 
 def _is_bracketed(node: Node) -> bool:
-    first, last = (node.child(0), node.child(node.child_count - 1)) if node.child_count > 1 else (None, None)
-    return bool(first and last and _BRACKETS.get(first.type) == last.type and node.type != "token_tree")
+    if node.child_count < 2 or node.type == "token_tree":
+        return False
+    first = node.child(0)
+    last = node.child(node.child_count - 1)
+    return bool(first and last and _BRACKETS.get(first.type) == last.type)
 
 
 @cache
@@ -142,11 +166,17 @@ def _is_quoted(kind: str) -> bool:
 
 
 class _Statement(Unit):
+    """A unit that is one node: a definition, a statement, a key with its value, or an item of a list."""
+
     def __init__(self, file: _File, node: Node, attached: list[Node], depth: int, owner: str = "") -> None:
         """`owner` is the kind of the node whose list it is in."""
         body, below = file.split(node.start_byte, node.end_byte)
         super().__init__(body, node.start_point[0] + 1, b"\n".join([*map(file.text, attached), below]))
-        self._file, self._node, self._attached, self._depth, self._owner = file, node, attached, depth, owner
+        self._file = file
+        self._node = node
+        self._attached = attached
+        self._depth = depth
+        self._owner = owner
 
     @cached_property
     def _traits(self) -> names.Traits:
@@ -175,7 +205,7 @@ class _Statement(Unit):
             for node in self._attached
         ]
         if self.is_import:
-            return re.findall(rb"[\w\x80-\xff]+|[*./]", self.body), children
+            return _IMPORT_TOKEN.findall(self.body), children
         if self.is_wording:
             return WORD.findall(self.body), children
         tokens: list[bytes] = []
@@ -190,8 +220,10 @@ class _Statement(Unit):
                 continue
             own, members = self._divide(node)
             if members is not None:
-                children.append(_Block(file, node, members, b"".join(tokens[-2:]), self._depth + 2, owner))
-            pending += self._with_gaps(node, own, tokens)
+                lead = b"".join(tokens[-2:])
+                children.append(_Block(file, node, members, lead, self._depth + 2, owner))
+            tokens += self._outside_the_children(node)
+            pending += reversed(own)
         return _without_trailing_commas(tokens), children
 
     def _divide(self, node: Node) -> tuple[list[Node], list[Node] | None]:
@@ -211,22 +243,25 @@ class _Statement(Unit):
                 members.append(child)
             else:
                 own.append(child)
-        return own, members if members or is_table else None
+        holds_a_list = bool(members) or is_table
+        return own, (members if holds_a_list else None)
 
-    def _with_gaps(self, node: Node, own: list[Node], tokens: list[bytes]) -> list[Node]:
-        """The nodes to read next, last first. Some grammars leave text out of the tree, as the 1 of CSS's `1px`."""
+    def _outside_the_children(self, node: Node) -> list[bytes]:
+        """The tokens before a node's first child and after its last, such as the 1 of CSS's `1px`."""
+        tokens = []
         first = node.child(0)
         if first and first.start_byte > node.start_byte:
             tokens += TOKEN.findall(self._file.content[node.start_byte : first.start_byte])
         last = node.child(node.child_count - 1)
         if last and last.end_byte < node.end_byte:
             tokens += TOKEN.findall(self._file.content[last.end_byte : node.end_byte])
-        return own[::-1]
+        return tokens
 
     def _leaf(self, node: Node, pending: list[Node]) -> list[bytes]:
+        """The tokens of a node that is not looked into. `pending` has the nodes that follow it, last first."""
         text = self._file.text(node)
         if _is_comment(node):
-            below = next((each for each in reversed(pending[-50:]) if not _is_comment(each)), None)
+            below = next((each for each in reversed(pending[-_MOST_AHEAD:]) if not _is_comment(each)), None)
             leads_a_list = below and (below.type in _LISTS or below.type == "block_node" or _is_statement(below.type))
             belongs_below = leads_a_list and not _BLANK_LINE.match(self._file.content, node.end_byte)
             return [] if belongs_below and self._file.starts_its_line(node) else WORD.findall(text)
@@ -251,7 +286,11 @@ class _Block(Unit):
         body, below = file.split(members[0].start_byte, members[-1].end_byte) if members else (b"", b"")
         super().__init__(body, node.start_point[0] + 1, b"\n".join([*map(file.text, above), below]))
         self.name = node.type.encode() + b" " + lead
-        self._file, self._node, self._nodes, self._depth, self._owner = file, node, members, depth, owner
+        self._file = file
+        self._node = node
+        self._nodes = members
+        self._depth = depth
+        self._owner = owner
 
     @cached_property
     def parts(self) -> tuple[Sequence[bytes], Sequence[Unit]]:

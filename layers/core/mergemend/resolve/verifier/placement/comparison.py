@@ -23,7 +23,10 @@ _MOST_IMPORTS = 500
 
 @dataclass(frozen=True)
 class Difference:
-    """`how` says what the side did with the unit. A `foreign` one is in the result, and in no side."""
+    """One way in which the result departs from a side.
+
+    `how` says what the side did with the unit. A `foreign` one is in the result, and in no side.
+    """
 
     how: Literal["added", "changed", "deleted", "moved", "kept", "foreign", "unordered"]
     unit: bytes
@@ -32,6 +35,8 @@ class Difference:
 
 
 class Comparison:
+    """Compares one side of a file with the result. `roots` has the whole file in each version."""
+
     def __init__(self, roots: Counterparts, *, strict: bool) -> None:
         self.roots = roots
         self.strict = strict
@@ -45,25 +50,25 @@ class Comparison:
         return Tally(self.roots, WORD.findall)
 
     def of_the_file(self) -> list[Difference]:
+        """The differences between the trees or, if there are none, the first line whose count is wrong."""
         return list(self.differences(self.roots)) or list(islice(self._miscounted_lines(), 1))
 
     def _miscounted_lines(self) -> Iterator[Difference]:
-        """What a move hides from the trees, in which it is a deletion that both sides made and an addition."""
+        """The differences that a move hides: to the trees it is a deletion that both sides made, and an addition."""
         lines = self.lines
         for number, text in enumerate(self.roots.result.body.split(b"\n"), 1):
             for line in lines.split(text):
-                if (
-                    self.strict
-                    and lines.result[line] > lines.ancestor[line] == lines.side[line] == lines.other[line] > 0
-                ):
+                if self.strict and lines.was_multiplied(line):
                     yield Difference("foreign", line, b"", number)
-                # The words tell a deleted line from one that was only wrapped anew.
-                elif lines.outlived_its_deletion(line) and all(
-                    map(self.words.is_rarer_in_the_side, WORD.findall(line))
-                ):
+                elif lines.outlived_its_deletion(line) and self._lost_its_words(line):
                     yield Difference("deleted", line, b"", number)
 
+    def _lost_its_words(self, line: bytes) -> bool:
+        """Whether the side deleted a line's words too, and did not only wrap them anew."""
+        return all(map(self.words.is_rarer_in_the_side, WORD.findall(line)))
+
     def differences(self, unit: Counterparts) -> Iterator[Difference]:
+        """The differences in one unit, and in all that it holds."""
         other_left_it = bool(unit.ancestor and unit.other and unit.other.equals(unit.ancestor))
         # Where both took something out of a unit, one of them may have put it elsewhere, so that is looked into.
         if unit.side.equals(unit.result) and (other_left_it or not unit.ancestor):
@@ -78,10 +83,12 @@ class Comparison:
             yield from self._among_children(replace(unit, place=unit.side.title) if is_a_place else unit)
 
     def _has_its_tokens(self, unit: Counterparts) -> bool:
+        """Whether the result has the side's change to the unit's own tokens, leaving its children aside."""
         side, result = unit.side.tokens, unit.result.tokens
         ancestor = unit.ancestor.tokens if unit.ancestor else ()
         other = unit.other.tokens if unit.other else ancestor
-        if side == result or side == ancestor != other or self._is_old_text_edited(unit, unit.side):
+        only_the_other_changed_them = side == ancestor and other != ancestor
+        if side == result or only_the_other_changed_them or self._is_old_text_edited(unit, unit.side):
             return True
         lacking, extra = tokens.unexplained(ancestor, side, other, result, in_order=not unit.side.is_import)
         if not self.strict:
@@ -94,8 +101,11 @@ class Comparison:
             return False
         if result != other or unit.side.is_wording:
             return True
+        # The result has the other side's tokens, which may hold the side's change with another meaning.
         if unit.side.is_import:
-            return result.count(b"as") == side.count(b"as") or len(result) - len(side) > 2
+            has_the_same_aliases = result.count(b"as") == side.count(b"as")
+            gained_more_than_an_alias = len(result) - len(side) > 2
+            return has_the_same_aliases or gained_more_than_an_alias
         return not tokens.is_built_into_more(ancestor, side, result)
 
     def _is_old_text_edited(self, parent: Counterparts, unit: Unit) -> bool:
@@ -103,7 +113,7 @@ class Comparison:
         return not parent.ancestor and not parent.other and self.lines.was_changed_by_the_other(unit)
 
     def _not_renamed(self, lacking: set[bytes], result: Sequence[bytes]) -> set[bytes]:
-        """Carrying the other side's rename into this side's new code loses nothing."""
+        """The lacking tokens, without those that the other side renamed. To carry a rename over loses nothing."""
         if not lacking or not any(self.words.other[token] > self.words.ancestor[token] for token in result):
             return lacking
         return {token for token in lacking if self.words.other[token] >= self.words.ancestor[token]}
@@ -111,7 +121,7 @@ class Comparison:
     def _among_children(self, parent: Counterparts) -> Iterator[Difference]:
         siblings = Siblings(parent)
         for n in sorted(siblings.side_to_result):
-            yield from self.differences(siblings.versions(n, parent.place))
+            yield from self.differences(siblings.counterparts(n, parent.place))
         yield from self._missing(parent, siblings)
         yield from self._surplus(parent, siblings)
         yield from self._reordered(parent, siblings)
@@ -120,7 +130,7 @@ class Comparison:
             yield from self._put_in_an_order(parent, siblings)
 
     def _missing(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
-        """What the side has, and the result does not have here."""
+        """The differences for the children that the side has, and the result does not have here."""
         added = {unit.key for n, unit in enumerate(siblings.side) if n not in siblings.origin}
         line = parent.result.line
         for n, unit in enumerate(siblings.side):
@@ -161,13 +171,14 @@ class Comparison:
         return (was_wrapped or unit.is_comment) and self._was_carried(None, unit)
 
     def _surplus(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
-        """What the result has here, and the side does not."""
+        """The differences for the children that the result has here, and the side does not."""
         spare = siblings.unaccounted_for()
         for old, unit in enumerate(siblings.ancestor):
             if old in siblings.ancestor_to_side:
                 continue
             at = siblings.through_the_other(old)
-            if candidates := spare[unit.key if at is None else siblings.result[at].key]:
+            key = unit.key if at is None else siblings.result[at].key
+            if candidates := spare[key]:
                 back = candidates.pop()
                 if unit.is_release and at is not None:
                     # The heading may stay for the sake of the other side's new entries.
@@ -184,6 +195,7 @@ class Comparison:
                 yield from (Difference("foreign", unit.title, parent.place, unit.line) for unit in units[left[key] :])
 
     def _reordered(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
+        """The differences for the children that the result has in another order than the side."""
         found, origin = siblings.side_to_result, siblings.origin
         moved = out_of_order(siblings.ancestor_to_side)
         # Where only the other side moved a unit, that side says where it goes.
@@ -202,9 +214,10 @@ class Comparison:
                 yield Difference("moved", siblings.side[n].title, parent.place, siblings.result[found[n]].line)
 
     def _under_another_heading(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
-        """A new unit that the result has behind a `private`, a `return` or an unindented `if` that the side has not."""
+        """The side's new units that only the result has behind a `private`, a `return` or an unindented `if`."""
         found = siblings.side_to_result
         own = set(found.values())
+        # How many such openers, none of them the side's own, are open before each of the result's units.
         depth = [0, *accumulate(0 if at in own else unit.opens for at, unit in enumerate(siblings.result))]
         previous = 0
         for n, at in sorted(found.items()):
@@ -213,12 +226,14 @@ class Comparison:
             previous = at
 
     def _put_in_an_order(self, parent: Counterparts, siblings: Siblings) -> Iterator[Difference]:
-        """A step of each side, added at one place. Neither side says which runs first."""
+        """The side's new steps that the result has right before one of the other's. No side says which runs first."""
         # A step that took an old one's place has that one's order.
         if not len(siblings.ancestor) == len(siblings.ancestor_to_side) == len(siblings.ancestor_to_other):
             return
         only_the_others = siblings.added_by_the_other.keys() - siblings.side_to_result.values()
         for n, at in siblings.side_to_result.items():
             is_only_the_sides = n not in siblings.origin and at not in siblings.added_by_the_other
-            if is_only_the_sides and at + 1 in only_the_others and all(u.is_step for u in siblings.result[at : at + 2]):
+            if not is_only_the_sides or at + 1 not in only_the_others:
+                continue
+            if siblings.result[at].is_step and siblings.result[at + 1].is_step:
                 yield Difference("unordered", siblings.side[n].title, parent.place, siblings.result[at].line)

@@ -8,7 +8,8 @@ from mergemend.resolve.verifier.placement.units import Unit
 
 
 def defined_twice(ancestor: Unit | None, head: Unit, base: Unit, result: Unit) -> Iterator[Unit]:
-    """Each of the definitions. Only a unit that both sides changed can have a child from each."""
+    """Each definition in the result, at any depth, of a name that both sides added in one place."""
+    # Only a unit that both sides changed can have a child from each.
     if result.body in (head.body, base.body):
         return
     old = ancestor.children if ancestor else ()
@@ -16,9 +17,8 @@ def defined_twice(ancestor: Unit | None, head: Unit, base: Unit, result: Unit) -
         Counter(name for unit in units for name in unit.defines)
         for units in (old, head.children, base.children, result.children)
     )
-    twice = {
-        name for name in (in_head & in_base).keys() - before.keys() if now[name] > max(in_head[name], in_base[name])
-    }
+    added_by_both = (in_head & in_base).keys() - before.keys()
+    twice = {name for name in added_by_both if now[name] > max(in_head[name], in_base[name])}
     yield from (unit for unit in result.children if not twice.isdisjoint(unit.defines))
     to_ancestor, to_head, to_base = (match(result.children, units) for units in (old, head.children, base.children))
     for n, unit in enumerate(result.children):

@@ -17,11 +17,12 @@ Pairs = dict[int, int]
 
 
 def match(old: Sequence[Unit], new: Sequence[Unit]) -> Pairs:
-    """From indexes of `old` to indexes of `new`: first by equal text, then by name, and then by likeness."""
+    """Pair indexes of `old` with indexes of `new`: first by equal text, then by name, and then by likeness."""
     anchors = diff.matches([unit.key for unit in old], [unit.key for unit in new])
     pairs = dict(anchors)
     _pair_by(lambda unit: unit.key, old, new, pairs, allow_repeats=True)
     _pair_by(lambda unit: unit.name, old, new, pairs, allow_repeats=False)
+    # What is left is compared only with what is left between the same two anchors.
     gaps: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for side, leftovers in enumerate(_leftovers(old, new, pairs)):
         positions = [anchor[side] for anchor in anchors] if leftovers else []
@@ -39,6 +40,7 @@ def out_of_order(pairs: Pairs) -> set[int]:
 
 
 def _leftovers(old: Sequence[Unit], new: Sequence[Unit], pairs: Pairs) -> tuple[list[int], list[int]]:
+    """The indexes of `old` and those of `new` that are in no pair yet."""
     taken = set(pairs.values())
     return [n for n in range(len(old)) if n not in pairs], [n for n in range(len(new)) if n not in taken]
 
@@ -51,6 +53,7 @@ def _pair_by(
     *,
     allow_repeats: bool,
 ) -> None:
+    """Add to `pairs` the leftover units that have the same label."""
     groups: dict[bytes | None, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for side, (units, leftovers) in enumerate(zip((old, new), _leftovers(old, new, pairs), strict=True)):
         for n in leftovers:
@@ -62,12 +65,14 @@ def _pair_by(
 
 
 def _pair_alike(old: Sequence[Unit], new: Sequence[Unit], in_old: list[int], in_new: list[int]) -> Pairs:
+    """Pair the leftovers of one gap, those that are most alike first."""
     least = _ALIKE_IN_ITS_PLACE if len(in_old) == len(in_new) == 1 else _ALIKE
     candidates = []
     for at, i in enumerate(in_old):
         middle = at * len(in_new) // len(in_old)
         for j in in_new[max(middle - _REACH, 0) : middle + _REACH]:
-            if (likeness := _likeness(old[i], new[j], least)) is not None:
+            likeness = _likeness(old[i], new[j], least)
+            if likeness is not None:
                 candidates.append((-likeness, i, j))
     pairs: Pairs = {}
     taken = set()
@@ -90,13 +95,18 @@ def _likeness(one: Unit, other: Unit, least: float) -> float | None:
     if one.is_release or other.is_release or (one.is_import and one.name and other.name):
         return None
     is_renamed = one.name and other.name
-    if shared < (_ALIKE if is_renamed else least) or _wraps(one, other) or _wraps(other, one):
+    needed = _ALIKE if is_renamed else least
+    if shared < needed or _wraps(one, other) or _wraps(other, one):
         return None
     return shared
 
 
 def _wraps(outer: Unit, inner: Unit) -> bool:
+    """Whether `outer` holds `inner` as a child, as an `if` does that was put around a statement."""
     if inner.key not in outer.key[1:]:
         return False
-    held = (unit for child in outer.children for unit in (child.children if child.is_block else [child]))
-    return any(inner.key in unit.key for unit in held)
+    for child in outer.children:
+        held = child.children if child.is_block else [child]
+        if any(inner.key in unit.key for unit in held):
+            return True
+    return False

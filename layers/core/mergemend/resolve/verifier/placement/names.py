@@ -35,13 +35,17 @@ _PAIRS = ("pair", "block_mapping_pair", "flow_pair", "table", "keyed_element", "
 _DECLARATORS = ("variable_declarator", "variable_declaration", "const_element", "property_element")
 # The conditions of a package's `exports`, of which the first that fits is taken.
 _CONDITIONS = (b"types", b"import", b"require", b"default", b"node", b"browser", b"development", b"production")
+# The name in a quoted requirement, such as `"name>=1.0"`.
 _REQUIREMENT = re.compile(rb"""["']([A-Za-z][\w.-]*)(?:["']$| ?[\[(=<>~!;@])""")
+# The last word of each item of an import, which is the name that it binds.
 _IMPORTED_NAME = re.compile(rb"(\w++)\s*+(?=[,;)}]|$|from\b)")
+# A test or a route, such as `it("works", …)`, is known by its first argument.
+_CALL_WITH_A_LABEL = re.compile(rb"""[\w.]+[( ]\s*(["'`]).{0,200}?\1(?=,| do\b)""")
 
 
 @dataclass(frozen=True)
 class Traits:
-    """`Unit` says what each of these means."""
+    """What a node says about the unit that is made of it. `Unit` says what each field means."""
 
     name: bytes | None = None
     defines: tuple[bytes, ...] = ()
@@ -64,15 +68,18 @@ def core(node: Node) -> Node:
 
 
 def traits_of(statement: Node, grammar: str, *, in_a_list_of: str) -> Traits:
+    """The traits of a statement. `in_a_list_of` is the kind of the node that holds it."""
     node = core(statement)
     if _IMPORT.fullmatch(node.type) or (node.type == "import_declaration" and grammar != "go"):
         return _import(node, grammar)
-    if node.type in _PAIRS and node.named_child_count > (node.type == "array_element_initializer"):
+    if _has_a_key(node):
         name = text_of(node.child_by_field_name("key") or node.named_child(0)).translate(None, b"\"'")
         return Traits(name, (name,), is_ordered=grammar == "json" and name in _CONDITIONS)
     if node.type == "string":
         return _string(statement, node, grammar)
-    if grammar != "css" and _DEFINITION.fullmatch(node.type) and (name := _declared(node)):
+    is_a_definition = grammar != "css" and _DEFINITION.fullmatch(node.type)
+    name = _declared(node) if is_a_definition else b""
+    if name:
         is_ordered = bool(_KEEPS_ITS_ORDER.fullmatch(node.type)) and b"= require(" not in text_of(node)[:200]
         return Traits(name, signatures.of(node, name, grammar), is_ordered)
     if node.type == "assignment":
@@ -84,18 +91,24 @@ def traits_of(statement: Node, grammar: str, *, in_a_list_of: str) -> Traits:
     return _named_otherwise(statement, node, grammar)
 
 
+def _has_a_key(node: Node) -> bool:
+    # An element of a PHP array may be a value alone.
+    fewest_children = 2 if node.type == "array_element_initializer" else 1
+    return node.type in _PAIRS and node.named_child_count >= fewest_children
+
+
 def _named_otherwise(statement: Node, node: Node, grammar: str) -> Traits:
     if node.type == "document":
         return Traits(b"---")
     if node.type == "impl_item":
         return Traits(_fields(node, "trait", "type"), is_ordered=False)
     if node.type == "table_array_element":
-        return Traits(b"".join(re.findall(rb"(?m)^\[\[.*|^name ?=.*", text_of(node))[:2]))
+        header_and_name = re.findall(rb"(?m)^\[\[.*|^name ?=.*", text_of(node))[:2]
+        return Traits(b"".join(header_and_name))
     if grammar == "css" and node.type in ("rule_set", "declaration"):
         return Traits(b" ".join(text_of(node.named_child(0)).split()))
     start = text_of(node)[:300]
-    # A test or a route, such as `it("works", …)`, is known by its first argument.
-    called = re.match(rb"""[\w.]+[( ]\s*(["'`]).{0,200}?\1(?=,| do\b)""", start)
+    called = _CALL_WITH_A_LABEL.match(start)
     if called and node.type in ("call_expression", "call"):
         return Traits(called[0].replace(b"'", b'"'))
     return Traits(is_step=bool(_STEP.fullmatch(statement.type)), opens=bool(_CHANGES_WHAT_FOLLOWS.match(start)))
@@ -114,9 +127,12 @@ def _import(node: Node, grammar: str) -> Traits:
         defines: tuple[bytes, ...] = (b" ".join(text.split()),)
     elif grammar == "python":
         # Python lets one name be imported twice, which does harm only if it is from two modules.
-        defines = tuple(_IMPORTED_NAME.findall(text.partition(b" import ")[2].partition(b"#")[0].strip()))
+        listed = text.partition(b" import ")[2]
+        uncommented = listed.partition(b"#")[0].strip()
+        defines = tuple(_IMPORTED_NAME.findall(uncommented))
     else:
-        defines = tuple(set(_IMPORTED_NAME.findall(re.split(rb"[\"']", text)[0])) - {b"self", b"_", b"import"})
+        before_the_path = re.split(rb"[\"']", text)[0]
+        defines = tuple(set(_IMPORTED_NAME.findall(before_the_path)) - {b"self", b"_", b"import"})
     return Traits(module or None, defines, is_ordered=False, is_import=True)
 
 

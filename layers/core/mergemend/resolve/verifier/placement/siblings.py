@@ -8,7 +8,10 @@ from mergemend.resolve.verifier.placement.units import Counterparts, Unit
 
 
 class Siblings:
-    """In the names here, `old` is an index of the ancestor's list, `n` of the side's and `at` of the result's."""
+    """Pairs the children of one unit across the ancestor, the side, the other side and the result.
+
+    In the names here, `old` is an index of the ancestor's list, `n` of the side's and `at` of the result's.
+    """
 
     def __init__(self, parent: Counterparts) -> None:
         self.ancestor = parent.ancestor.children if parent.ancestor else ()
@@ -22,13 +25,16 @@ class Siblings:
         self.unchanged = {n for n, old in self.origin.items() if self.side[n].equals(self.ancestor[old])}
         self.side_to_result = self._find_in_result()
 
-    def versions(self, n: int, place: bytes) -> Counterparts:
-        """A unit of the side that the result has. One that both sides added has no ancestor, but an other."""
+    def counterparts(self, n: int, place: bytes) -> Counterparts:
+        """A unit of the side that the result has, in each version. One that both sides added has no ancestor."""
         at = self.side_to_result[n]
         if n in self.origin:
-            ancestor, in_other = self.ancestor[self.origin[n]], self.ancestor_to_other.get(self.origin[n])
+            old = self.origin[n]
+            ancestor = self.ancestor[old]
+            in_other = self.ancestor_to_other.get(old)
         else:
-            ancestor, in_other = None, self.added_by_the_other.get(at)
+            ancestor = None
+            in_other = self.added_by_the_other.get(at)
         other = None if in_other is None else self.other[in_other]
         return Counterparts(ancestor, self.side[n], other, self.result[at], place)
 
@@ -43,7 +49,7 @@ class Siblings:
 
     @cached_property
     def added_by_the_other(self) -> Pairs:
-        """From the result's list to the other side's."""
+        """The other side's new units that the result has, from their index in the result to that in the other side."""
         inherited = set(self.ancestor_to_other.values())
         return {at: in_other for in_other, at in self.other_to_result.items() if in_other not in inherited}
 
@@ -70,7 +76,10 @@ class Siblings:
         return found
 
     def _find_in_result(self) -> Pairs:
-        """No two of the side's units share one of the result's, so a line that stands twice must do so there."""
+        """Pair the side's units with the result's, by the surest evidence first.
+
+        No two of the side's units share one of the result's, so a line that stands twice must do so there.
+        """
         direct = match(self.side, self.result)
         found: Pairs = {}
         taken: set[int] = set()
@@ -90,6 +99,7 @@ class Siblings:
         for n in wanted:
             if n in direct and self.result[direct[n]].key == self.side[n].key:
                 claim(n, direct[n])
+        # An equal unit anywhere in the list comes next, and only then one that is merely alike.
         equal: dict[bytes, list[int]] = defaultdict(list)
         for at in sorted(set(range(len(self.result))) - taken, reverse=True):
             equal[self.result[at].key].append(at)
@@ -103,6 +113,7 @@ class Siblings:
         return self._with_equal_ones_in_order(found)
 
     def _with_equal_ones_in_order(self, found: Pairs) -> Pairs:
+        """The pairs, with units that cannot be told apart paired in their order, so that none seems moved."""
         groups: dict[tuple[bytes, bytes], list[int]] = defaultdict(list)
         for n in sorted(found):
             groups[self.side[n].key, self.result[found[n]].key].append(n)

@@ -9,6 +9,11 @@ _IS_CALLED = ("function", "method", "constructor", "declaration", "field_declara
 # These may stand any number of times: they open again what is there, or only announce it.
 _REPEATABLE = re.compile(rb"(?:[a-z]++ )*?(?:extension|partial|extern|typedef)\b")
 _IS_A_TYPE = re.compile(r"(type_alias|interface|struct|enum|trait|type|mod|macro)_(declaration|item|definition)")
+# A getter, a setter or a static method may share its name with another member.
+_ACCESSOR = re.compile(rb"(?:static )?[gs]et |static (?=.*\()|def self\.")
+# The type in a Go receiver such as `(s *Stack[T])`.
+_RECEIVER_TYPE = re.compile(rb"(\w+)(?:\[.*\])?\)")
+_PARAMETER_NAME = re.compile(rb"(?<=[\s*&.\]>])\w+$")
 
 
 def text_of(node: Node | None) -> bytes:
@@ -16,7 +21,7 @@ def text_of(node: Node | None) -> bytes:
 
 
 def of(node: Node, name: bytes, grammar: str) -> tuple[bytes, ...]:
-    """Empty for a definition that may stand twice."""
+    """The signature that no other definition beside this one may have. Empty for one that may stand twice."""
     start = text_of(node)[:200]
     is_a_prototype = node.type == "declaration" and b"(" in start.partition(b"=")[0]
     reopens = (grammar, node.type) in (("ruby", "class"), ("ruby", "module"), ("typescript", "interface_declaration"))
@@ -25,14 +30,16 @@ def of(node: Node, name: bytes, grammar: str) -> tuple[bytes, ...]:
     parts = [name]
     if grammar in ("typescript", "tsx", "rust") and _IS_A_TYPE.fullmatch(node.type):
         parts.append(b"type")
-    if accessor := re.match(rb"(?:static )?[gs]et |static (?=.*\()|def self\.", start):
-        parts.append(accessor[0] if grammar not in ("c", *_WITH_OVERLOADS) else b"")
+    accessor = _ACCESSOR.match(start)
+    if accessor and grammar not in ("c", *_WITH_OVERLOADS):
+        parts.append(accessor[0])
     if receiver := node.child_by_field_name("receiver"):
-        parts += re.findall(rb"(\w+)(?:\[.*\])?\)", text_of(receiver))
+        parts += _RECEIVER_TYPE.findall(text_of(receiver))
     if grammar == "kotlin":
+        # The type that an extension function extends, as in `fun List<T>.name()`.
         parts += re.findall(rb"([\w<>?]+)\.%s\b" % re.escape(name), start.partition(b"=")[0])[:1]
     if grammar == "c_sharp":
-        parts += [b"<>"] * sum(child.type == "type_parameter_list" for child in node.children)
+        parts += [b"<>" for child in node.children if child.type == "type_parameter_list"]
     if grammar in _WITH_OVERLOADS and node.type.startswith(_IS_CALLED):
         parts += _parameter_types(node, grammar)
     return (b" ".join(filter(None, parts)),)
@@ -48,6 +55,6 @@ def _parameter_types(node: Node, grammar: str) -> list[bytes]:
         if grammar == "kotlin":
             text = text.partition(b":")[2]
         elif grammar != "swift":
-            text = re.sub(rb"(?<=[\s*&.\]>])\w+$", b"", text)
+            text = _PARAMETER_NAME.sub(b"", text)
         found.append(b"".join(text.split()))
     return found

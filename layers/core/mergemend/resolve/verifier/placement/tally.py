@@ -15,9 +15,10 @@ class Tally:
 
     def __init__(self, roots: Counterparts, split: Callable[[bytes], list[bytes]]) -> None:
         self.split = split
-        self.ancestor, self.side, self.other, self.result = map(
-            self.of, (roots.ancestor, roots.side, roots.other, roots.result)
-        )
+        self.ancestor = self.of(roots.ancestor)
+        self.side = self.of(roots.side)
+        self.other = self.of(roots.other)
+        self.result = self.of(roots.result)
 
     def of(self, unit: Unit | None) -> Counter[bytes]:
         return Counter(self.split(unit.attached + b"\n" + unit.body) if unit else ())
@@ -33,6 +34,10 @@ class Tally:
     def only_changed_place(self, unit: Unit) -> bool:
         """Whether the side has as much of the unit's text as the ancestor, and the result has it too."""
         return all(self.side[piece] == self.ancestor[piece] <= self.result[piece] for piece in self.of(unit))
+
+    def was_multiplied(self, piece: bytes) -> bool:
+        """Whether the result has more of an old piece, although neither side changed how often it stands."""
+        return self.result[piece] > self.ancestor[piece] == self.side[piece] == self.other[piece] > 0
 
     def outlived_its_deletion(self, piece: bytes) -> bool:
         """Whether the side has fewer of a piece than the ancestor, and the other side and the result have as many."""

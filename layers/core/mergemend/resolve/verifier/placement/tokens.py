@@ -15,7 +15,8 @@ def _changes(old: Tokens, new: Tokens) -> tuple[Counter[bytes], Counter[bytes]]:
     """The tokens that went, and those that came. One that moved is among both."""
     edits = diff.edits(old, new)
     went = Counter(token for edit in edits for token in old[edit.start : edit.end])
-    return went, Counter(token for edit in edits for token in new[edit.new_start : edit.new_end])
+    came = Counter(token for edit in edits for token in new[edit.new_start : edit.new_end])
+    return went, came
 
 
 def unexplained(

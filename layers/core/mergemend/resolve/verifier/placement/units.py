@@ -37,7 +37,7 @@ class Unit:
 
     @cached_property
     def parts(self) -> tuple[Sequence[bytes], Sequence["Unit"]]:
-        """Its tokens and its children. A reader sets them, or works them out when they are first needed."""
+        """The unit's tokens and its children. A reader sets them, or works them out when they are first needed."""
         return (), ()
 
     @property
@@ -50,7 +50,7 @@ class Unit:
 
     @cached_property
     def key(self) -> bytes:
-        """Equal for units that differ in layout at most. It is cheap, and some that differ have it equal too."""
+        """The text without its layout. It is a cheap first test, which some units that differ also pass."""
         bare = self.body.translate(None, b" \t\r\n,;'\"")
         return (self.name or b"") + b"\0" + bare if self.is_block else bare
 
@@ -60,7 +60,7 @@ class Unit:
 
     @property
     def title(self) -> bytes:
-        """What a message calls it."""
+        """The unit's first line, by which a message names it."""
         return self.body.lstrip().partition(b"\n")[0].strip()
 
     def equals(self, other: "Unit") -> bool:
@@ -73,7 +73,7 @@ class Unit:
 
 
 def package(name: bytes) -> bytes:
-    """A dependency's name, whichever way it is spelled."""
+    """A dependency's name in one spelling, however it was written."""
     return re.sub(rb"[-_.]+", b"-", name.lower())
 
 
