@@ -19,25 +19,33 @@ _MOST_PATHS = 100
 
 @dataclass
 class Diagnostics:
+    """What the verifier says of a candidate. Any violation refuses it, and the notices are for its reviewer."""
+
     violations: list[Diagnostic] = field(default_factory=list)
     notices: list[Diagnostic] = field(default_factory=list)
 
 
 def verify(merge: Merge, tree: str, settings: Settings, decisions: Sequence[Decision] = ()) -> Diagnostics:
-    """`decisions` are the rules', one for each conflict. They say which results are a rule's, and what it dropped."""
+    """Check a candidate tree against the merge that it is meant to resolve.
+
+    `decisions` are the rules', one for each conflict. They say which results are a rule's, and what it dropped.
+    """
     entries = conflicted_entries(merge, tree)
     diagnostics = Diagnostics(_out_of_scope(merge, tree, entries))
     for conflict, decision in zip_longest(merge.conflicts, decisions):
         refused = violations.check(merge, conflict, entries, settings)
         remarks = notices.check(merge, conflict, entries, settings)
-        if not refused and (result := _merged_text(merge, conflict, entries, remarks)) is not None:
+        result = None if refused else _merged_text(merge, conflict, entries, remarks)
+        if result is not None:
             refused, lost = dropped.check(merge, conflict, result, decision or Decision())
             remarks += lost
         diagnostics.violations += refused
+        # New words go last among a file's notices.
         diagnostics.notices += sorted(remarks, key=lambda notice: notice.code == "new_words")
     if not diagnostics.violations:
         diagnostics.notices += notices.workflows(merge) + dangling.check(merge, tree) + resurrected.check(merge, tree)
         diagnostics.notices += combined.check(merge, tree) + migrations.check(merge, tree)
+    # What has to be regenerated goes first.
     diagnostics.notices.sort(key=lambda notice: notice.code != "regenerate")
     return diagnostics
 
@@ -53,10 +61,12 @@ def _merged_text(merge: Merge, conflict: Conflict, entries: Changes, remarks: li
 
 
 def conflicted_entries(merge: Merge, tree: str) -> dict[bytes, Entry | None]:
+    """What a tree has at each path that a conflict covers."""
     return {path: trees.leaf(merge.repository, tree, path) for conflict in merge.conflicts for path in conflict.sides}
 
 
 def _out_of_scope(merge: Merge, tree: str, entries: dict[bytes, Entry | None]) -> list[Diagnostic]:
+    """A violation for each path that did not conflict, and that the tree has otherwise than git merged it."""
     # Tree ids are compared, because a diff does not show an empty directory.
     expected = merge.with_entries(entries)
     if expected == tree:

@@ -18,7 +18,11 @@ from mergemend.text import lines
 from mergemend.text.plain import code, count, excerpt
 
 _MOST = 20
-_Problem = tuple[str, str, int | None]
+# An entry is a rewording of another if their first bytes are more alike than this.
+_COMPARED_BYTES = 300
+_ALIKE = 0.7
+
+_Problem = tuple[str, str, int | None]  # a notice's code, detail and line
 
 
 def check(merge: Merge, tree: str) -> list[Diagnostic]:
@@ -37,13 +41,16 @@ def check(merge: Merge, tree: str) -> list[Diagnostic]:
 
     found = []
     for path in merge.merged_paths[: limits.MERGED_FILES_CHECKED]:
-        entries = [*(entry_in(side, path) for side in SIDES), trees.leaf(repository, tree, path)]
-        if not all(entries[1:]) or entries[3] in entries[1:3]:
+        ancestor, head, base = (entry_in(side, path) for side in SIDES)
+        result = trees.leaf(repository, tree, path)
+        if not head or not base or not result or result in (head, base):
             continue
+        entries = ancestor, head, base, result
         if all(_is_text(merge, entry) for entry in entries if entry):
             problems = _problems(path, *(trees.content(repository, entry) for entry in entries))
             found += [Diagnostic(name, lines.readable(path), detail, line) for name, detail, line in problems]
-    if (unchecked := len(merge.merged_paths) - limits.MERGED_FILES_CHECKED) > 0:
+    unchecked = len(merge.merged_paths) - limits.MERGED_FILES_CHECKED
+    if unchecked > 0:
         detail = f"Both sides changed more than {limits.MERGED_FILES_CHECKED} files, and {unchecked:,} were not read."
         return [*found[:_MOST], Diagnostic("unchecked", "", detail)]
     return found[:_MOST]
@@ -58,7 +65,9 @@ def _in_a_lockfile(path: bytes, sides: list[bytes], result: bytes) -> Iterator[_
     if doubled := locked.newly_doubled(sides, result):
         yield "duplicate", f"It holds {excerpt(doubled[0])} twice. Regenerate it.", None
     if gone := sorted(locked.newly_missing(path, sides, result)):
-        named = code(gone[0][:100]) + (f" and {count(len(gone) - 1, 'other')}" if len(gone) > 1 else "")
+        named = code(gone[0][:100])
+        if len(gone) > 1:
+            named += f" and {count(len(gone) - 1, 'other')}"
         yield "missing_entry", f"It refers to {named}, which it no longer holds. Regenerate it.", None
 
 
@@ -82,29 +91,32 @@ def _problems(path: bytes, ancestor: bytes, head: bytes, base: bytes, result: by
 
 
 def _under_a_release(ancestor: Unit, head: Unit, base: Unit, result: Unit) -> Iterator[_Problem]:
-    """An entry that one side added is under a release that the other side made, and that does not have it."""
-    placed = [list(_entries(root.children, b"")) for root in (ancestor, head, base, result)]
-    in_ancestor, in_head, in_base = ({(release, key) for release, key, _ in entries} for entries in placed[:3])
-    written = in_head | in_base
-    for name, own, other in (("head", in_head, in_base), ("base", in_base, in_head)):
-        added = {key for _, key in own} - {key for _, key in in_ancestor | other}
+    """For each side, its first new entry that has landed under a release which was made without it."""
+    old, in_head, in_base, merged = (list(_entries(root.children, b"")) for root in (ancestor, head, base, result))
+    written = {(release, unit.key) for release, unit in [*in_head, *in_base]}
+    old_keys, head_keys, base_keys = ({unit.key for _, unit in entries} for entries in (old, in_head, in_base))
+    for name, own, other in (("head", head_keys, base_keys), ("base", base_keys, head_keys)):
+        added = own - old_keys - other
         # An entry that was only reworded belongs where the old wording went.
-        reworded = {key for _, key in in_ancestor} - {key for _, key in own}
-        old_wordings = [key[:300] for _, key, _ in placed[0] if key in reworded][:_MOST]
-        for release, key, unit in placed[3]:
-            if key not in added or (release, key) in written or not prose.is_released(release):
+        old_wordings = [unit.key for _, unit in old if unit.key not in own][:_MOST]
+        for release, unit in merged:
+            if unit.key not in added or (release, unit.key) in written or not prose.is_released(release):
                 continue
-            if not any(SequenceMatcher(None, old, key[:300], autojunk=False).ratio() > 0.7 for old in old_wordings):
+            if not any(_is_reworded(wording, unit.key) for wording in old_wordings):
                 entry = f"The {name}'s new entry {excerpt(unit.title)}"
                 yield "released_entry", f"{entry} has landed under the release {excerpt(release)}.", unit.line
                 break
 
 
-def _entries(units: Sequence[Unit], release: bytes) -> Iterator[tuple[bytes, bytes, Unit]]:
-    """Each entry, after the heading of the release that it stands under and its key."""
+def _is_reworded(old: bytes, new: bytes) -> bool:
+    return SequenceMatcher(None, old[:_COMPARED_BYTES], new[:_COMPARED_BYTES], autojunk=False).ratio() > _ALIKE
+
+
+def _entries(units: Sequence[Unit], release: bytes) -> Iterator[tuple[bytes, Unit]]:
+    """Each entry of a changelog, paired with the heading of the release that it stands under."""
     for unit in units:
         if not unit.name:
-            yield release, unit.key, unit
+            yield release, unit
         elif unit.is_release and (not release or prose.is_released(unit.name)):
             yield from _entries(unit.children, (release + b" " + unit.name).strip())
         else:

@@ -40,42 +40,59 @@ def _changes(repository: Repository, ancestor: str, commit: str) -> list[FileCha
 
 
 def _defined(changed: list[bytes]) -> set[bytes]:
+    """The names that some changed lines seem to define."""
     return {b"".join(groups) for groups in _DEFINES.findall(b"\n".join(line[:300] for line in changed))}
 
 
 def _one_way(
     merge: Merge, tree: str, remover: Side, removing: list[FileChange], using: list[FileChange]
 ) -> Iterator[Diagnostic]:
-    def read(root: str, path: bytes) -> bytes:
-        return trees.content_at(merge.repository, root, path) if path else b""
-
-    suspects = [(change, names) for change in removing if (names := _defined(change.removed) - _defined(change.added))]
-    wanted = {name for _, names in suspects for name in names}
-    users: dict[bytes, list[FileChange]] = defaultdict(list)
-    for change in using if wanted else ():
-        for name in wanted.intersection(_WORD.findall(b"\n".join(change.added))):
-            users[name].append(change)
+    """A notice for each use that the changes in `using` add, of a definition that those in `removing` took away."""
+    suspects = [(change, _defined(change.removed) - _defined(change.added)) for change in removing]
+    users = _users({name for _, names in suspects for name in names}, using)
     renamed = {change.old_path: change.path for change in removing if change.old_path}
     for change, names in suspects:
-        if not (names := names & users.keys()):
-            continue
         home = change.old_path
-        names &= definitions.top_level(home, read(merge.tree_of("ancestor"), home))
-        after, merged = read(merge.tree_of(remover), change.path), read(tree, change.path or home)
-        for name in sorted(names):
-            # Still there, imported back, or kept by the resolution.
-            if definitions.uses(home, after, name, set()) or any(
-                name in definitions.top_level(home, text) for text in (after, merged)
-            ):
-                continue
+        for name in _really_removed(merge, tree, remover, change, names & users.keys()):
             new_homes = [other.path for other in [*removing, *users[name]] if _defines(other, name)]
             if any(_same_namespace(home, other) for other in new_homes):
                 continue
             for user in users[name]:
                 path = renamed.get(user.path, user.path)
-                if line := _new_use(path, read(tree, path), name, home, user, new_homes):
+                if line := _new_use(path, _read(merge, tree, path), name, home, user, new_homes):
                     detail = f"It uses {code(name)}, which the {remover} removed from {code(home)}."
                     yield Diagnostic("dangling_reference", lines.readable(path), detail, line)
+
+
+def _read(merge: Merge, tree: str, path: bytes) -> bytes:
+    return trees.content_at(merge.repository, tree, path) if path else b""
+
+
+def _users(names: set[bytes], changes: list[FileChange]) -> dict[bytes, list[FileChange]]:
+    """For each of the names, the changes that add a line with it."""
+    if not names:
+        return {}
+    users = defaultdict(list)
+    for change in changes:
+        for name in names.intersection(_WORD.findall(b"\n".join(change.added))):
+            users[name].append(change)
+    return users
+
+
+def _really_removed(merge: Merge, tree: str, remover: Side, change: FileChange, names: set[bytes]) -> Iterator[bytes]:
+    """Those of the names that the changed file defined at its top level, and no longer offers."""
+    if not names:
+        return
+    home = change.old_path
+    defined = definitions.top_level(home, _read(merge, merge.tree_of("ancestor"), home))
+    after = _read(merge, merge.tree_of(remover), change.path)
+    merged = _read(merge, tree, change.path or home)
+    for name in sorted(names & defined):
+        # A name that the file still uses was imported back. One that it defines is still there, or was kept.
+        if definitions.uses(home, after, name, set()):
+            continue
+        if not any(name in definitions.top_level(home, text) for text in (after, merged)):
+            yield name
 
 
 def _defines(change: FileChange, name: bytes) -> bool:
@@ -88,20 +105,29 @@ def _family(path: bytes) -> str | None:
 
 
 def _same_namespace(one: bytes, other: bytes) -> bool:
+    """Whether each of two files sees the other's definitions without an import."""
     family = _family(one)
     same_folder = posixpath.dirname(one) == posixpath.dirname(other)
     return family == _family(other) and (family == "c" or (family in _ONE_NAMESPACE_A_FOLDER and same_folder))
 
 
 def _module_names(path: bytes) -> set[bytes]:
-    """What an import of the file would call it."""
+    """The names by which an import could call the file."""
     folder, name = posixpath.split(path)
     stem = name.partition(b".")[0]
     by_folder = stem in (b"index", b"__init__") or name in (b"mod.rs", b"lib.rs") or _family(path) == "go"
-    return {posixpath.basename(folder) if by_folder else stem, *([b"crate"] if name == b"lib.rs" else [])} - {b""}
+    names = {posixpath.basename(folder) if by_folder else stem}
+    if name == b"lib.rs":
+        names.add(b"crate")
+    return names - {b""}
 
 
 def _new_use(path: bytes, text: bytes, name: bytes, home: bytes, user: FileChange, moved: list[bytes]) -> int | None:
+    """The first line that `user` added to a file, on which the name means the definition that was in `home`.
+
+    `moved` has the files that define the name now. A file that imports one of those means that one.
+    """
+
     def imports(module: bytes) -> bool:
         return any(re.search(rb"\b%s\b" % re.escape(word), text) for word in _module_names(module))
 
@@ -109,7 +135,9 @@ def _new_use(path: bytes, text: bytes, name: bytes, home: bytes, user: FileChang
         return None
     if path != home and not _same_namespace(home, path) and not imports(home):
         return None
-    added, file = {line.strip() for line in user.added}, lines.split(text)
-    return next(
-        (n for n in definitions.uses(path, text, name, _module_names(home)) if file[n - 1].strip() in added), None
-    )
+    added = {line.strip() for line in user.added}
+    all_lines = lines.split(text)
+    for number in definitions.uses(path, text, name, _module_names(home)):
+        if all_lines[number - 1].strip() in added:
+            return number
+    return None

@@ -12,6 +12,7 @@ from mergemend.text.lines import readable
 from mergemend.text.plain import code
 
 _FOLDERS = ("*migrat*/*", "*alembic*/*", "*versions/*", "*/V[0-9]*__*")
+# Django's `dependencies = [("app", "0001_initial")]`, and the migration's name in each of its pairs.
 _DJANGO_PARENTS = re.compile(rb"(?m)^\s{1,8}dependencies(?:: [^=\n]*)? = [\[(]((?s:.{0,4000}?))(?:\]|\),?\s*+\))")
 _DJANGO_PARENT = re.compile(rb""",\s*["'](\w+)["']""")
 _ALEMBIC_PARENTS = re.compile(rb"(?m)^down_revision(?:: [^=\n]*)? = (.*)")
@@ -51,11 +52,16 @@ def _by_parent(merge: Merge, tree: str, paths: list[bytes]) -> dict[tuple[bytes,
 
 
 def _parents(merge: Merge, tree: str, folder: bytes, text: bytes) -> list[bytes]:
+    """The migrations that an Alembic or Django migration says it follows."""
     if alembic := _ALEMBIC_PARENTS.search(text):
-        return re.findall(rb"""["']([^"']+)["']""", alembic[1]) or [alembic[1].strip()]
+        quoted = re.findall(rb"""["']([^"']+)["']""", alembic[1])
+        return quoted or [alembic[1].strip()]
     django = _DJANGO_PARENTS.search(text)
-    named = _DJANGO_PARENT.findall(django[1]) if django else []
+    if not django:
+        return []
     # Django names another application's migrations in the same list, and any number may depend on those.
     application = posixpath.basename(posixpath.dirname(folder))
-    own = re.findall(rb"""["']%s["'],\s*["'](\w+)["']""" % re.escape(application), django[1]) if django else []
-    return own or [name for name in named if trees.leaf(merge.repository, tree, posixpath.join(folder, name + b".py"))]
+    if own := re.findall(rb"""["']%s["'],\s*["'](\w+)["']""" % re.escape(application), django[1]):
+        return own
+    named = _DJANGO_PARENT.findall(django[1])
+    return [name for name in named if trees.leaf(merge.repository, tree, posixpath.join(folder, name + b".py"))]

@@ -24,6 +24,7 @@ _DIFF_CHARACTERS = 3_000
 
 
 def check(merge: Merge, conflict: Conflict, entries: Changes, settings: Settings) -> list[Diagnostic]:
+    """The notices for one conflict: a side that was dropped, a file to regenerate, and text that no side wrote."""
     found = list(_choice(conflict, entries))
     made = machine_made.classify(merge, conflict, settings)
     for path, sides in conflict.sides.items():
@@ -34,26 +35,34 @@ def check(merge: Merge, conflict: Conflict, entries: Changes, settings: Settings
         if made and entry in sides.present and _lacks_a_change(merge, sides, entry):
             how = f": run {code(machine_made.regenerate(path, made))}" if made.command else ""
             whose = "base" if entry == sides.base else "head"
-            found.append(
-                Diagnostic("regenerate", name, f"This is the {whose}'s copy of {made.noun}. Regenerate it{how}.")
-            )
+            detail = f"This is the {whose}'s copy of {made.noun}. Regenerate it{how}."
+            found.append(Diagnostic("regenerate", name, detail))
         elif conflict.regions or (entry not in sides.present and sides.present):
             known = [trees.content(merge.repository, side) for side in sides.present]
             result = merge.repository.read(entry.oid)
-            regions = conflict.regions or Regions((known[0],))
-            if conflict.git_regions and hunk_texts(regions, result) is None:
-                regions = regions if hunk_texts(conflict.git_regions, result) is None else conflict.git_regions
+            regions = _regions_resolved(conflict, known[0], result)
             found += _text(name, regions, result, b"\n".join(known))
     return found
 
 
+def _regions_resolved(conflict: Conflict, a_side: bytes, result: bytes) -> Regions:
+    """The regions that a result is compared with. After a squash they are git's own, if it fits only those."""
+    regions = conflict.regions or Regions((a_side,))
+    if not conflict.git_regions or hunk_texts(regions, result) is not None:
+        return regions
+    fits_gits = hunk_texts(conflict.git_regions, result) is not None
+    return conflict.git_regions if fits_gits else regions
+
+
 def _lacks_a_change(merge: Merge, sides: Sides, taken: Entry) -> bool:
-    """False where the side that was taken had made all of the other side's changes too."""
+    """Whether the other side added or deleted a line that the side which was taken did not."""
     other = next((entry for entry in sides.present if entry != taken), None)
     if not other:
         return False
     old, kept, lost = (Counter(lines.split(trees.content(merge.repository, e))) for e in (sides.ancestor, taken, other))
-    return bool((lost - old) - (kept - old) or (old - lost) - (old - kept))
+    lost_additions = (lost - old) - (kept - old)
+    lost_deletions = (old - lost) - (old - kept)
+    return bool(lost_additions or lost_deletions)
 
 
 def chosen_option(conflict: Conflict, entries: Changes) -> str | None:
@@ -61,10 +70,16 @@ def chosen_option(conflict: Conflict, entries: Changes) -> str | None:
     for name, option in conflict.options.items():
         pairs = [(wanted, entries[path]) for path, wanted in option.items()]
         texts = {found.oid for wanted, found in pairs if wanted and found and wanted.oid == TEXT}
-        fits = (a == b or (a and b and a.oid == TEXT and a.mode == b.mode) for a, b in pairs)
-        if all(fits) and len(texts) < 2:
+        if all(_fits(wanted, found) for wanted, found in pairs) and len(texts) < 2:
             return name
     return None
+
+
+def _fits(wanted: Entry | None, found: Entry | None) -> bool:
+    """Whether an entry is what an option asks for. Where that is the merged text, any text of that mode will do."""
+    if wanted and found and wanted.oid == TEXT:
+        return wanted.mode == found.mode
+    return wanted == found
 
 
 def _choice(conflict: Conflict, entries: Changes) -> Iterator[Diagnostic]:
@@ -84,13 +99,15 @@ def _choice(conflict: Conflict, entries: Changes) -> Iterator[Diagnostic]:
 
 
 def _text(name: str, regions: Regions, result: bytes, known: bytes) -> Iterator[Diagnostic]:
+    """The notices for edits outside the hunks, and for words that are not in `known`, the two sides' text."""
     aligned = align(regions, result)
     if aligned.clean != regions.clean:
         change = diff.unified(lines.split(regions.join(aligned.texts)), lines.split(result))
         shown = shorten(lines.readable(change), _DIFF_CHARACTERS)
         yield Diagnostic("outside_hunk", name, "It was edited outside the conflicting hunks.", diff=shown)
     old_words = set(_WORD.findall(known))
-    if words := [word for word in dict.fromkeys(_WORD.findall(result)) if word not in old_words]:
+    words = [word for word in dict.fromkeys(_WORD.findall(result)) if word not in old_words]
+    if words:
         listed = ", ".join(code(word[:60]) for word in words[:_MOST_WORDS])
         more = f" and {len(words) - _MOST_WORDS} more" if len(words) > _MOST_WORDS else ""
         yield Diagnostic("new_words", name, f"It has words that neither side has: {listed}{more}.")
@@ -102,7 +119,10 @@ def workflows(merge: Merge) -> list[Diagnostic]:
 
 
 def refusable_workflows(merge: Merge, tree: str, *, into_a_fork: bool) -> list[Diagnostic]:
-    """For a token that may not push workflows. GitHub lets one through that another branch of the repository has."""
+    """A notice if the tree changes a workflow in a way that a token may not be allowed to push.
+
+    GitHub lets one through that another branch of the repository has.
+    """
     new_to = [merge.head] if into_a_fork else [merge.head, merge.base]
     changed = [set(history.changed_paths(merge.repository, commit, tree, b".github/workflows")) for commit in new_to]
     refusable = sorted(set.intersection(*changed))

@@ -11,6 +11,7 @@ from mergemend.text.lines import meaningful
 from mergemend.text.plain import count, shorten
 
 _MOST_FILES = 50
+_DIFF_CHARACTERS = 1_500
 
 
 def check(merge: Merge, tree: str) -> list[Diagnostic]:
@@ -24,16 +25,23 @@ def check(merge: Merge, tree: str) -> list[Diagnostic]:
         entries = [trees.leaf(repository, root, path) for root in roots]
         if any(entry and entry.is_file and repository.size(entry.oid) > limits.FILE_BYTES for entry in entries):
             continue
-        texts = [trees.content(repository, entry) for entry in entries]
-        squashed, head, base, result = (Counter(meaningful(text)) for text in texts)
-        back = (squashed - head) & (result - head - (base - squashed))
+        squashed, head, base, result = (trees.content(repository, entry) for entry in entries)
+        back = _came_back(squashed, head, base, result)
         if not back:
             continue
-        shown = [(n, line) for n, line in enumerate(lines.split(texts[3]), 1) if lines.squeeze(line) in back]
+        shown = {n: line for n, line in enumerate(lines.split(result), 1) if lines.squeeze(line) in back}
         detail = (
             f"{count(back.total(), 'line')} that the head deleted came back, because the base holds the head's earlier"
             f" commits as the squash {merge.squash.commit[:10]}. Delete them again."
         )
-        listed = shorten(lines.readable(b"".join(b"+" + line for _, line in shown)), 1_500)
-        found.append(Diagnostic("resurrected", lines.readable(path), detail, shown[0][0] if shown else None, listed))
+        listed = shorten(lines.readable(b"".join(b"+" + line for line in shown.values())), _DIFF_CHARACTERS)
+        found.append(Diagnostic("resurrected", lines.readable(path), detail, min(shown, default=None), listed))
     return found[:_MOST_FILES]
+
+
+def _came_back(squashed: bytes, head: bytes, base: bytes, result: bytes) -> Counter[bytes]:
+    """The lines that the head deleted after the squash, and that the result has without the base adding them anew."""
+    in_squash, in_head, in_base, in_result = (Counter(meaningful(text)) for text in (squashed, head, base, result))
+    deleted_by_head = in_squash - in_head
+    added_by_base = in_base - in_squash
+    return deleted_by_head & (in_result - in_head - added_by_base)

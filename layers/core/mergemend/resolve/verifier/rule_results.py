@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
 
 from mergemend.git.conflicts import Conflict
 from mergemend.git.hunks import Regions, Side
@@ -17,7 +16,7 @@ _SIDES: tuple[Side, Side] = ("head", "base")
 
 
 class ResultChecker:
-    """The three versions of a conflicted file, against which any number of results can be checked."""
+    """Checks any number of results for one conflicted file against the ancestor's, the head's and the base's text."""
 
     def __init__(self, merge: Merge, conflict: Conflict) -> None:
         assert conflict.regions
@@ -28,8 +27,11 @@ class ResultChecker:
         self.can_be_checked = placement.can_read(*self.texts.values())
 
     def faults(self, ruled: dict[int, bytes], dropped: Sequence[Dropped], given: dict[int, bytes]) -> list[Loss]:
-        """`ruled` has the rules' text for some hunks. `given` has a text for each of the rest, which is not judged."""
-        texts = [text for _, text in sorted((ruled | given).items())]
+        """What is wrong with the file that these hunk texts make, apart from the drops that the rules named.
+
+        `ruled` has the rules' text for some hunks. `given` has a text for each of the rest, which is not judged.
+        """
+        texts = _in_order(ruled | given)
         result = self.regions.join(texts)
         ancestor, head, base = self.conceding(dropped, given)
         if problem := syntax.regression(self.path, [head, base], result):
@@ -40,21 +42,26 @@ class ResultChecker:
         losses = [loss for loss in losses if not (loss.is_of_order and self.any_order_will_do)]
         if losses or syntax.data_format(self.path):
             return losses
-        # One that git merged cleanly is no rule's doing, and gets a notice.
+        # A doubled definition that git merged cleanly is no rule's doing, and gets a notice.
         starts = start_lines(self.regions, texts)
-        written = {line for n, text in ruled.items() for line in range(starts[n], starts[n] + len(lines.split(text)))}
+        written: set[int] = set()
+        for n, text in ruled.items():
+            written.update(range(starts[n], starts[n] + len(lines.split(text))))
         twice = placement.definitions_added_twice(self.path, ancestor, head, base, result)
         return [each for each in twice if each.line in written]
 
     def stand_ins(self, settled: dict[int, bytes]) -> dict[int, bytes]:
         """For each hunk that is still open, one side's text: the head's, unless only the base's lets the file parse."""
-        hunks = self.regions.hunks
-        options = [{n: hunk.side(side) for n, hunk in enumerate(hunks) if n not in settled} for side in _SIDES]
-        for option in options if options[0] else ():
-            root = grammars.parse(self.path, self.regions.join(text for _, text in sorted((settled | option).items())))
+        still_open = {n: hunk for n, hunk in enumerate(self.regions.hunks) if n not in settled}
+        if not still_open:
+            return {}
+        of_head = {n: hunk.head for n, hunk in still_open.items()}
+        of_base = {n: hunk.base for n, hunk in still_open.items()}
+        for option in (of_head, of_base):
+            root = grammars.parse(self.path, self.regions.join(_in_order(settled | option)))
             if not root or not root.has_error:
                 return option
-        return options[0]
+        return of_head
 
     def conceding(self, dropped: Sequence[Dropped], given: dict[int, bytes]) -> tuple[bytes, bytes, bytes]:
         """The three versions, as if each side had itself given up what was dropped, and written the given hunks."""
@@ -68,18 +75,25 @@ class ResultChecker:
             self.regions.join(rewritten[side].get(n, hunk.side(side)) for n, hunk in enumerate(hunks))
             for side in _SIDES
         )
-        return self.regions.taking("ancestor") if self.texts["ancestor"] else b"", head, base
+        ancestor = self.regions.taking("ancestor") if self.texts["ancestor"] else b""
+        return ancestor, head, base
+
+
+def _in_order(texts: dict[int, bytes]) -> list[bytes]:
+    return [texts[n] for n in sorted(texts)]
 
 
 def _without(dropped: Sequence[Dropped], regions: Regions, side: Side) -> dict[int, bytes]:
-    """The side's text of each hunk in which a rule dropped something of it."""
+    """The side's text of each hunk in which a rule dropped something of it, with the rule's text in that place."""
     split: dict[int, list[bytes]] = {}
     for drop in dropped:
-        if drop.side == side and drop.instead is not None:
-            if drop.hunk not in split:
-                split[drop.hunk] = lines.split(regions.hunks[drop.hunk].side(side)) or [b""]
-            own = split[drop.hunk]
-            own[drop.start : drop.end] = [drop.instead, *[b""] * (drop.end - drop.start - 1)]
+        if drop.side != side or drop.instead is None:
+            continue
+        if drop.hunk not in split:
+            split[drop.hunk] = lines.split(regions.hunks[drop.hunk].side(side)) or [b""]
+        # The list keeps its length, so that the line numbers of the hunk's other drops still hold.
+        padding = [b"" for _ in range(drop.start + 1, drop.end)]
+        split[drop.hunk][drop.start : drop.end] = [drop.instead, *padding]
     return {n: b"".join(own) for n, own in split.items()}
 
 
@@ -91,15 +105,29 @@ def _rewrite(regions: Regions, side: Side, whole: bytes, texts: dict[int, bytes]
     own = lines.split(whole)
     edits = diff.edits(lines.split(regions.taking(side)), own)
     ends = [edit.end for edit in edits]
-    pairs = zip(regions.clean, regions.hunks, strict=False)
-    bounds = list(accumulate(len(lines.split(part)) for run, hunk in pairs for part in (run, hunk.side(side))))
-    parts, position = [], 0
+    spans = _line_spans(regions, side)
+    parts = []
+    position = 0
     for n in sorted(texts):
-        before = bisect_right(ends, bounds[2 * n])
-        shift = edits[before - 1].new_end - edits[before - 1].end if before else 0
-        start, end = bounds[2 * n] + shift, bounds[2 * n + 1] + shift
+        start, end = spans[n]
+        # The side's own file lacks the other side's clean changes, so the last of those above says where the hunk is.
+        if edits_above := bisect_right(ends, start):
+            last = edits[edits_above - 1]
+            shift = last.new_end - last.end
+            start, end = start + shift, end + shift
         if start < position or b"".join(own[start:end]) != regions.hunks[n].side(side):
             return None
         parts += [*own[position:start], texts[n]]
         position = end
     return b"".join([*parts, *own[position:]])
+
+
+def _line_spans(regions: Regions, side: Side) -> list[tuple[int, int]]:
+    """The lines at which each hunk starts and ends in the automatic merge with that side in every hunk."""
+    spans = []
+    end = 0
+    for run, hunk in zip(regions.clean, regions.hunks, strict=False):
+        start = end + len(lines.split(run))
+        end = start + len(lines.split(hunk.side(side)))
+        spans.append((start, end))
+    return spans

@@ -36,16 +36,24 @@ _LINE = re.compile(
     rb"""(?i)(?P<label>|.*?[\s=:>(,\[-])(?P<value>["']?%s["']?|""|''|nil|(?<==))""" % _VALUE
     + rb"(?:</[\w:.]+>|[\s,;)\]}/>]|(?:#|//|/\*).*)*+"
 )
+# A line such as `version_info = (`, whose parts follow on lines of their own.
 _OPENS_A_VERSION = re.compile(rb"(?i)(?:version|\bver|release)(?:_?info)?_*+\W*?(?:\w*+\W*?){0,4}[(\[{:\]>]\s*+$")
+# The type in a label such as `MAJOR: u32 =`.
+_TYPE_ANNOTATION = re.compile(rb"(?<=\w): *[\w&]+ *=")
 _LONGEST_LINE = 160
 # How many lines may lie between two parts. Those that are named as parts may each have a long comment.
-_NEAR, _FAR = 4, 40
+_NEAR = 4
+_FAR = 40
+
+_Role = Literal["part", "maybe", "version", "bare", "other"]
 
 
 @dataclass(frozen=True)
 class _Number:
+    """A line that holds a number or a stage, and what its label says of it."""
+
     line: int
-    role: Literal["part", "maybe", "version", "bare", "other"]
+    role: _Role
     value: bytes
     is_announced: bool  # It stands in a block, or a file, that is named for a version.
 
@@ -72,8 +80,7 @@ def _versions(path: bytes, text: bytes, or_bare: bool) -> dict[tuple[bytes, ...]
     """The parts of each version that has several, with the line on which it starts."""
     runs: list[list[_Number]] = []
     for number in _numbers(path, lines.split(text)):
-        last = runs[-1][-1] if runs else None
-        if last and number.line - last.line <= (_FAR if last.role == number.role == "part" else _NEAR):
+        if runs and _are_close(runs[-1][-1], number):
             runs[-1].append(number)
         else:
             runs.append([number])
@@ -81,37 +88,53 @@ def _versions(path: bytes, text: bytes, or_bare: bool) -> dict[tuple[bytes, ...]
     return {tuple(part.value for part in parts): parts[0].line for parts in versions if len(parts) > 1}
 
 
+def _are_close(above: _Number, below: _Number) -> bool:
+    reach = _FAR if above.role == below.role == "part" else _NEAR
+    return below.line - above.line <= reach
+
+
 def _parts_of(run: list[_Number], or_bare: bool) -> list[_Number]:
+    """Those of some numbers near one another that are the parts of one version."""
     roles = {number.role for number in run}
     if roles == {"bare"} and or_bare and 3 <= len(run) <= 4:
         return run
     beside_a_part = {number.line + step for number in run if number.role == "part" for step in (-1, 1)}
     # Several versions side by side, with no part among them, are those of different things.
     is_of_one_thing = "part" in roles or ("maybe" in roles and sum(each.role == "version" for each in run) == 1)
-    return [
-        number
-        for number in run
-        if (is_of_one_thing and number.role in ("part", "maybe", "version"))
-        or (b"." not in number.value and (number.is_announced or number.line in beside_a_part))
-    ]
+
+    def is_a_part(number: _Number) -> bool:
+        if is_of_one_thing and number.role in ("part", "maybe", "version"):
+            return True
+        return b"." not in number.value and (number.is_announced or number.line in beside_a_part)
+
+    return list(filter(is_a_part, run))
+
+
+def _is_a_version_file(path: bytes) -> bool:
+    """Whether the file is named like `VERSION`, `.version` or `__version__.py`."""
+    name = path.rpartition(b"/")[2].lower()
+    stem = name.strip(b"_.").partition(b".")[0]
+    return stem.strip(b"_") == b"version"
 
 
 def _numbers(path: bytes, all_lines: list[bytes]) -> Iterator[_Number]:
-    in_a_version_file = path.rpartition(b"/")[2].lower().strip(b"_.").partition(b".")[0].strip(b"_") == b"version"
+    in_a_version_file = _is_a_version_file(path)
     announced_until = 0
     for n, line in enumerate(all_lines, 1):
-        found = _LINE.fullmatch(line.strip()) if len(line) <= _LONGEST_LINE else None
-        if found:
+        if len(line) > _LONGEST_LINE:
+            continue
+        if found := _LINE.fullmatch(line.strip()):
             # A block goes on for as long as its lines hold numbers.
-            announced_until += n == announced_until
+            if n == announced_until:
+                announced_until += 1
             is_announced = in_a_version_file or n <= announced_until
             yield _Number(n, _role(found["label"]), found["value"].strip(b"\"'"), is_announced)
-        elif len(line) <= _LONGEST_LINE and _OPENS_A_VERSION.search(line):
+        elif _OPENS_A_VERSION.search(line):
             announced_until = n + 1
 
 
-def _role(label: bytes) -> Literal["part", "maybe", "version", "bare", "other"]:
-    words = [word.lower() for word in _WORD.findall(re.sub(rb"(?<=\w): *[\w&]+ *=", b"", label))]
+def _role(label: bytes) -> _Role:
+    words = [word.lower() for word in _WORD.findall(_TYPE_ANNOTATION.sub(b"", label))]
     telling = [word for word in words if word not in _SAY_NOTHING]
     # In `MAJOR_VERSION` the telling word is the last but one.
     while len(telling) > 1 and telling[-1] in _VERSION and telling[-2] in _PARTS | _MAYBE_PARTS:
@@ -121,4 +144,6 @@ def _role(label: bytes) -> Literal["part", "maybe", "version", "bare", "other"]:
         return "part"
     if last in _MAYBE_PARTS:
         return "maybe"
-    return "version" if last in _VERSION else "other" if words else "bare"
+    if last in _VERSION:
+        return "version"
+    return "other" if words else "bare"

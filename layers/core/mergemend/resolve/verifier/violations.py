@@ -16,12 +16,13 @@ from mergemend.source import paths, syntax
 from mergemend.text import lines
 from mergemend.text.plain import code, holds_a_secret
 
-_Problem = tuple[str, str]
+_Problem = tuple[str, str]  # a violation's code and detail
 
 
 def check(
     merge: Merge, conflict: Conflict, entries: Changes, settings: Settings, secrets: Sequence[str] = ()
 ) -> list[Diagnostic]:
+    """The violations in what `entries` has at the paths of one conflict."""
     kept = {path: entry for path in conflict.sides if (entry := entries[path])}
     for path, entry in kept.items():
         is_new = entry.mode != trees.SUBMODULE and entry not in conflict.sides[path].present
@@ -53,9 +54,7 @@ def _check_entry(
         allowed = " or ".join(f"{mode:o}" for mode in sides.modes) or "absent"
         yield "mode", f"Its mode is {entry.mode:o}, and the two sides make it {allowed}."
         return
-    alike = [
-        side for side in sides.present if side.is_file == entry.is_file and (side.is_file or side.mode == entry.mode)
-    ]
+    alike = [side for side in sides.present if _are_of_one_type(side, entry)]
     opaque = opaque_kind(repository, entry)
     kind = opaque or next(filter(None, (opaque_kind(repository, side) for side in alike)), None)
     if kind and entry.oid not in {side.oid for side in alike}:
@@ -78,11 +77,18 @@ def _check_entry(
         yield "syntax", detail
 
 
+def _are_of_one_type(one: Entry, other: Entry) -> bool:
+    """Whether both are files, executable or not, or both are links, or both are submodules."""
+    return one.is_file == other.is_file and (one.is_file or one.mode == other.mode)
+
+
 def _markers(merge: Merge, result: bytes, texts: list[bytes], ancestor: bytes) -> Iterator[_Problem]:
     counts = [Counter(lines.markers(text)) for text in texts]
     allowed: Counter[bytes] = sum(counts, Counter())
     if len(counts) == 2:
-        allowed -= counts[0] & counts[1] & Counter(lines.markers(ancestor))
+        in_head, in_base = counts
+        # A marker that both sides inherited counts once.
+        allowed -= in_head & in_base & Counter(lines.markers(ancestor))
     for line, n in Counter(lines.markers(result)).items():
         # When a rename collides, git puts its own markers in a stage. They do not excuse themselves.
         if n > allowed[line] or merge.head.encode() in line:
@@ -95,9 +101,9 @@ def _line_endings(result: bytes, texts: list[bytes]) -> Iterator[_Problem]:
     found = lines.endings(result)
     if len(agreed) == 1 and found and found not in agreed:
         yield "line_endings", f"Its line endings are {found}, and both sides have {agreed.pop()}."
-    marked = {text.startswith(lines.BOM) for text in texts}
-    if result and marked == {not result.startswith(lines.BOM)}:
-        yield "line_endings", f"It has {'lost its' if True in marked else 'gained a'} byte-order mark."
+    has_a_mark = result.startswith(lines.BOM)
+    if result and texts and all(text.startswith(lines.BOM) != has_a_mark for text in texts):
+        yield "line_endings", f"It has {'gained a' if has_a_mark else 'lost its'} byte-order mark."
 
 
 def _new_lines(result: bytes, texts: list[bytes]) -> Iterator[_Problem]:
