@@ -19,10 +19,13 @@ _TRAILING_COMMA = re.compile(rb"(%s|[\[{,]\s*+,)|,(?=\s*+[\]}])" % _STRING)
 
 @dataclass
 class ParsedData:
+    """A file's data, and how many times too often each key stands in one mapping."""
+
     value: Any = None
     duplicates: Counter[str] = field(default_factory=Counter)
 
     def mapping(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """A mapping of the pairs, whose repeated keys are added to `duplicates`."""
         found = dict(pairs)
         if len(found) < len(pairs):
             self.duplicates.update(Counter(key for key, _ in pairs) - Counter(found.keys()))
@@ -36,7 +39,7 @@ def plain_json(content: bytes) -> bytes:
 
 
 def load(path: bytes, content: bytes) -> ParsedData | None:
-    """None if it does not parse. TOML with a duplicate key does not."""
+    """The data of a file, by its suffix, or None if it does not parse. TOML with a duplicate key does not."""
     parsed = ParsedData()
     try:
         text = content.decode("utf-8-sig")
@@ -53,7 +56,10 @@ def load(path: bytes, content: bytes) -> ParsedData | None:
 
 
 def _yaml(text: str, parsed: ParsedData) -> list[Any]:
-    """Built from parser events, so custom tags load, scalars stay strings and an alias is never expanded."""
+    """The documents of a YAML text.
+
+    They are built from parser events, so custom tags load, scalars stay strings and an alias is never expanded.
+    """
     import yaml
 
     stack: list[list[Any]] = [[]]
@@ -74,6 +80,7 @@ def _yaml(text: str, parsed: ParsedData) -> list[Any]:
                     raise RecursionError
             elif isinstance(event, yaml.CollectionEndEvent):
                 items = stack.pop()
+                # A mapping's keys and values came in turn.
                 pairs = list(zip(map(str, items[::2]), items[1::2], strict=False))
                 stack[-1].append(parsed.mapping(pairs) if isinstance(event, yaml.MappingEndEvent) else items)
     except yaml.YAMLError as error:

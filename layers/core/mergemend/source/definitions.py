@@ -23,21 +23,28 @@ _NOT_BINDING = re.compile(r".*(import|export|scoped|qualified|jsx|invocation|str
 
 
 def top_level(path: bytes, content: bytes) -> set[bytes]:
+    """The names that a file defines at its top level."""
     root = grammars.parse(path, content)
     return set(_defined(root)) if root else set()
 
 
 def _defined(parent: Node) -> Iterator[bytes]:
     for node in grammars.members(parent, lambda node: node.type in _WRAPPERS):
-        if _NAMED.fullmatch(node.type) and node.type != "method_declaration":
-            value = node.child_by_field_name("value")
-            if value and re.match(rb"require\(", value.text or b""):
-                continue
-            named: Node | None = node
-            while named and named.type not in _IDENTIFIERS:
-                named = next(filter(None, map(named.child_by_field_name, ("name", "declarator", "left"))), None)
-            if named and named.text:
-                yield named.text
+        if not _NAMED.fullmatch(node.type) or node.type == "method_declaration":
+            continue
+        value = node.child_by_field_name("value")
+        is_an_import = value and (value.text or b"").startswith(b"require(")
+        if not is_an_import and (name := _name_of(node)):
+            yield name
+
+
+def _name_of(definition: Node) -> bytes | None:
+    """The identifier that a definition names, however deep in declarators it lies."""
+    node: Node | None = definition
+    while node and node.type not in _IDENTIFIERS:
+        field = node.child_by_field_name
+        node = field("name") or field("declarator") or field("left")
+    return node.text if node else None
 
 
 def uses(path: bytes, content: bytes, name: bytes, owners: set[bytes]) -> list[int]:
@@ -46,9 +53,11 @@ def uses(path: bytes, content: bytes, name: bytes, owners: set[bytes]) -> list[i
     Empty if the file binds the name itself, since a use may then mean that one.
     """
     root = grammars.parse(path, content)
+    if not root:
+        return []
     found = []
-    for match in re.finditer(rb"\b%s\b" % re.escape(name), content) if root else ():
-        node = root.descendant_for_byte_range(*match.span()) if root else None
+    for match in re.finditer(rb"\b%s\b" % re.escape(name), content):
+        node = root.descendant_for_byte_range(*match.span())
         if not node or not node.parent or node.text != name or "identifier" not in node.type:
             continue
         parent = node.parent
@@ -64,6 +73,7 @@ def uses(path: bytes, content: bytes, name: bytes, owners: set[bytes]) -> list[i
 
 
 def _binds(node: Node, parent: Node) -> bool:
+    """Whether an identifier gives its name a meaning, as a parameter or the left of an assignment does."""
     if _NOT_BINDING.fullmatch(parent.type):
         return False
     if parent.type in ("parameters", "formal_parameters", "typed_parameter", "closure_parameters", "as_pattern_target"):
@@ -72,7 +82,9 @@ def _binds(node: Node, parent: Node) -> bool:
         return parent.parent.child_by_field_name("left") == parent
     if parent.type == "variable_declarator" and b"require(" in (parent.text or b""):
         return False
-    fields = ("name", "pattern", "declarator", *(["left"] if re.match("assignment|for_", parent.type) else []))
+    fields = ["name", "pattern", "declarator"]
+    if parent.type.startswith(("assignment", "for_")):
+        fields.append("left")
     return any(parent.child_by_field_name(name) == node for name in fields)
 
 

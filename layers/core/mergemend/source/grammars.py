@@ -96,7 +96,10 @@ def members(parent: Node, is_container: Callable[[Node], bool]) -> Iterator[Node
 
 
 def first_error_line(root: Node) -> int | None:
-    """None if it parses. A grammar may miss a hidden token of its own, which is no error of the text."""
+    """The line of a tree's first syntax error, or None if it has none.
+
+    A grammar may miss a hidden token of its own, which is no error of the text.
+    """
     pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()

@@ -69,6 +69,7 @@ PROSE = (*MARKUP, ".txt", "")
 
 
 def name(path: bytes) -> str:
+    """The file's name without its folder, in lower case."""
     return readable(posixpath.basename(path)).lower()
 
 

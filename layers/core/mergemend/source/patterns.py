@@ -15,7 +15,7 @@ class _Pattern:
     needs_a_directory: bool
 
     def names(self, path: str, *, is_directory: bool) -> bool:
-        """Whether it fits the path itself. pathspec captures a group when it fits only a directory above."""
+        """Whether the pattern fits the path itself. pathspec captures a group when it fits only a directory above."""
         found = self.regex.search(path)
         return found is not None and not any(found.groups()) and (is_directory or not self.needs_a_directory)
 
@@ -35,7 +35,7 @@ def matches(path: bytes, patterns: Iterable[str]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _compile(text: str) -> _Pattern | None:
-    """None for what git passes over: a comment, a blank line, or a pattern that it cannot read."""
+    """One pattern, or None for what git passes over: a comment, a blank line, or a pattern that it cannot read."""
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     needs_a_directory = text.rstrip().endswith("/")

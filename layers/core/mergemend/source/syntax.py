@@ -36,6 +36,7 @@ _XML_SUFFIXES = (
 # These grammars stumble over enough good code that they judge only a file which they have read before.
 _LOOSELY_PARSED = ("cpp", "c_sharp", "kotlin", "swift", "ruby", "php", "bash", "css")
 _WITH_COMMENTS = re.compile(r".*\.(jsonc|code-workspace)|[jt]sconfig.*\.json|devcontainer\.json|bun\.lock")
+# A line such as `%time f()` or `files = !ls`, which is IPython's and not Python's.
 _NOTEBOOK_MAGIC = re.compile(r"(?m)^([ \t]*+)(?:\w++ = )?[%!].*")
 
 
@@ -45,7 +46,7 @@ def is_xml(path: bytes, content: bytes) -> bool:
 
 
 def data_format(path: bytes) -> str | None:
-    """`.json`, `.toml` or `.yaml`, whatever the file's own suffix is."""
+    """The suffix of the data format that a file is in, whatever its own suffix is. None if it is not data."""
     name, suffix = paths.name(path), paths.suffix(path)
     if suffix in _JSON_SUFFIXES or name in _JSON_NAMES:
         return ".json"
@@ -53,16 +54,19 @@ def data_format(path: bytes) -> str | None:
 
 
 def regression(path: bytes, before: Sequence[bytes], after: bytes) -> str | None:
-    """What is wrong with `after` and with none of `before`. A parser that fails on one of those has no say."""
+    """A sentence that says what is wrong with `after` and with none of `before`, or None.
+
+    A parser that fails on one of `before` has no say.
+    """
 
     def newly(problem: Callable[[bytes], str | None]) -> str | None:
         found = problem(after)
         return found if found and not any(map(problem, before)) else None
 
     if kind := data_format(path):
-        return _data(path, kind, before, after) or (
-            _notebook(before, after) if paths.suffix(path) == ".ipynb" else None
-        )
+        if found := _data(path, kind, before, after):
+            return found
+        return _notebook(before, after) if paths.suffix(path) == ".ipynb" else None
     if any(is_xml(path, content) for content in (*before, after)):
         return newly(_xml)
     # Python's own verdict comes first, because tree-sitter forgives wrong indentation and a misplaced statement.
@@ -79,12 +83,14 @@ def regression(path: bytes, before: Sequence[bytes], after: bytes) -> str | None
 def _tree_sitter(path: bytes, content: bytes) -> str | None:
     root = grammars.parse(path, content)
     line = grammars.first_error_line(root) if root else None
-    if line and grammars.language(path) == "kotlin" and b" }" in content:
+    if not line:
+        return None
+    if grammars.language(path) == "kotlin" and b" }" in content:
         # Kotlin's grammar cannot read a class on one line.
-        return (
-            _tree_sitter(path, re.sub(rb"(?<! ) ++\}", b"\n}", content)) and f"It no longer parses, near line {line}."
-        )
-    return f"It no longer parses, near line {line}." if line else None
+        with_closers_below = re.sub(rb"(?<! ) ++\}", b"\n}", content)
+        if not _tree_sitter(path, with_closers_below):
+            return None
+    return f"It no longer parses, near line {line}."
 
 
 def _data(path: bytes, kind: str, before: Sequence[bytes], after: bytes) -> str | None:
@@ -100,8 +106,10 @@ def _data(path: bytes, kind: str, before: Sequence[bytes], after: bytes) -> str 
         return None
     if not result:
         return f"It no longer parses as {'YAML' if kind == '.yml' else kind[1:].upper()}."
-    gained = (key for key, n in result.duplicates.items() if all(n > side.duplicates[key] for side in parsed))
-    return next((f"It has gained a duplicate of the key {code(key[:100])}." for key in gained), None)
+    for key, times in result.duplicates.items():
+        if all(times > side.duplicates[key] for side in parsed):
+            return f"It has gained a duplicate of the key {code(key[:100])}."
+    return None
 
 
 def _xml(content: bytes) -> str | None:
@@ -116,7 +124,10 @@ def _xml(content: bytes) -> str | None:
 
 
 def _python(content: bytes | str, flags: int = 0) -> str | None:
-    """Compiling runs nothing, and finds what parsing does not, such as a late `__future__` import."""
+    """Why Python does not compile the content, or None if it does.
+
+    Compiling runs nothing, and finds what parsing does not, such as a late `__future__` import.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(content, "file", "exec", flags, dont_inherit=True)
@@ -128,29 +139,31 @@ def _python(content: bytes | str, flags: int = 0) -> str | None:
 
 
 def _notebook(before: Sequence[bytes], after: bytes) -> str | None:
-    """A notebook is a list of cells, and no more of them may fail to compile than did."""
-    broken, *earlier = map(_broken_cells, (after, *before))
-    if None in earlier:
+    """What is newly wrong with a notebook. It is a list of cells, and no more of them may fail to compile than did."""
+    broken = _broken_cells(after)
+    earlier = [cells for cells in map(_broken_cells, before) if cells is not None]
+    if len(earlier) < len(before):
         return None
     if broken is None:
         return "It is no longer a notebook: a cell lacks its type or its source."
-    known = {source for cells in earlier for source in (cells or {}).values()}
+    known = {source for cells in earlier for source in cells.values()}
     new = [number for number, source in broken.items() if source not in known]
-    gained = len(broken) > max((len(cells or ()) for cells in earlier), default=len(broken))
+    gained = len(broken) > max(map(len, earlier), default=len(broken))
     return f"Its cell {new[0]} no longer compiles." if new and gained else None
 
 
 def _broken_cells(content: bytes) -> dict[int, str] | None:
-    """The cells of code that Python does not compile once their magics are set aside, by number."""
-    document = data.load(b"file.json", content)
+    """The cells of code that do not compile once their magics are set aside, by number. None if it is no notebook."""
+    parsed = data.load(b"file.json", content)
+    if not parsed:
+        return None
     try:
-        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in (document.value if document else {})["cells"]]
+        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in parsed.value["cells"]]
     except (KeyError, TypeError):
         return None
-    return {
-        number: source
-        for number, (kind, source) in enumerate(cells, 1)
-        if kind == "code"
-        and not source.startswith("%%")
-        and _python(_NOTEBOOK_MAGIC.sub(r"\1pass", source), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    }
+    broken = {}
+    for number, (kind, source) in enumerate(cells, 1):
+        is_python = kind == "code" and not source.startswith("%%")
+        if is_python and _python(_NOTEBOOK_MAGIC.sub(r"\1pass", source), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
+            broken[number] = source
+    return broken
