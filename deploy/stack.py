@@ -34,7 +34,7 @@ def describe(aws: Any, name: str) -> Any:
 
 
 def parameters(is_new: bool) -> dict[str, str]:
-    """Checked before anything is built. What is not given keeps the value that the stack has."""
+    """The parameters that were given, checked before anything is built. The others keep the stack's values."""
     declared = template()["Parameters"]
     given = {
         key: os.environ[name]
@@ -48,9 +48,9 @@ def parameters(is_new: bool) -> dict[str, str]:
         given[key] = value
     for key, value in given.items():
         rule = declared[key]
-        if not re.fullmatch(rule.get("AllowedPattern", "(?s).*"), value) or value not in rule.get(
-            "AllowedValues", [value]
-        ):
+        fits_the_pattern = re.fullmatch(rule.get("AllowedPattern", "(?s).*"), value)
+        is_a_choice = "AllowedValues" not in rule or value in rule["AllowedValues"]
+        if not (fits_the_pattern and is_a_choice):
             sys.exit(f"{value!r} is not a valid {key}. {rule['Description']}")
     if is_new and not given.get("AllowedRepositories"):
         sys.exit('Say which repositories to serve: make deploy ALLOW="OWNER/*"')
@@ -58,7 +58,7 @@ def parameters(is_new: bool) -> dict[str, str]:
 
 
 def push_image(aws: Any, repository: str) -> str:
-    """Tagged with its own id, so that a tag never changes and an unchanged image is not pushed again."""
+    """The image is tagged with its own id, so that a tag never changes and an unchanged image is not pushed again."""
     ecr = aws.client("ecr")
     try:
         uri = ecr.describe_repositories(repositoryNames=[repository])["repositories"][0]["repositoryUri"]
@@ -67,9 +67,8 @@ def push_image(aws: Any, repository: str) -> str:
         uri = ecr.create_repository(repositoryName=repository, **options)["repository"]["repositoryUri"]
     dockerfile = os.environ.get("DOCKERFILE", "functions/agent/Dockerfile")
     run("docker", "build", "--platform", "linux/amd64", "--provenance=false", "-f", dockerfile, "-t", repository, ".")
-    tag = run("docker", "image", "inspect", "--format", "{{.Id}}", repository, capture=True).removeprefix("sha256:")[
-        :24
-    ]
+    image_id = run("docker", "image", "inspect", "--format", "{{.Id}}", repository, capture=True)
+    tag = image_id.removeprefix("sha256:")[:24]
     if not ecr.batch_get_image(repositoryName=repository, imageIds=[{"imageTag": tag}])["images"]:
         login = ecr.get_authorization_token()["authorizationData"][0]["authorizationToken"]
         user, _, password = base64.b64decode(login).decode().partition(":")

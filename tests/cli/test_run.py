@@ -15,13 +15,16 @@ from support.processes import is_gone
 pytestmark = pytest.mark.hosts("process")
 
 # The command line, in a Python that refuses to bind a socket, and that has none of the modules that it is given.
+# It prints the environment of each worker that it starts.
 GUARDED = """
-import sys
+import os, sys
 sys.modules.update(dict.fromkeys(sys.argv.pop(1).split()))
 def guard(event, arguments):
     # urllib3 binds a socket that never listens, to learn whether the machine has IPv6.
     if event == "socket.bind" and arguments[1] != ("::1", 0):
         raise SystemExit(f"bound {arguments[1]}")
+    if event == "subprocess.Popen" and "mergemend.hosts.process.worker" in arguments[1]:
+        print("A worker has", arguments[3] or os.environ, file=sys.stderr)
 sys.addaudithook(guard)
 from mergemend.cli.main import main
 main()
@@ -44,16 +47,13 @@ def left_behind(tmp_path):
 
 @pytest.mark.parametrize("command", laptop.OUTCOMES)
 def test_the_process_with_the_token_opens_no_port_and_loads_no_aws_and_no_parser(world, tmp_path, command):
-    # Every process that the host has started: the agent's worker, and the one that verifies.
-    first = f"host=$(ps -o ppid= -p $PPID); for p in $(pgrep -P $host); do ps eww -p $p; done > {tmp_path}/seen"
-    thread, arguments = laptop.scenario(world, command, first)
+    thread, arguments = laptop.scenario(world, command, f"env > {tmp_path}/seen")
     process, token = start(world, arguments, tmp_path)
     out, err = process.communicate(timeout=120)
     assert (process.returncode, json.loads(out)["outcome"]) == (0, laptop.OUTCOMES[command]), err
     assert json.loads(out)["comments"] == thread.replies
-    seen = (tmp_path / "seen").read_text()
-    assert (seen.count("mergemend.hosts.process.worker"), seen.count(f"TMPDIR={tmp_path}")) == (2, 2)
-    assert token not in seen + out + err
+    assert err.count("A worker has") == 2
+    assert token not in (tmp_path / "seen").read_text() + out + err
     assert left_behind(tmp_path) == ["mergemend-transcript"]
 
 

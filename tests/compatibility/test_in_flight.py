@@ -19,9 +19,12 @@ def go_on(world, thread, state, record, **changes):
     text = (V1 / "in-flight/mergemend.asl.json").read_text()
     for name, value in application.properties("StateMachine")["DefinitionSubstitutions"].items():
         text = text.replace(f"${{{name}}}", value)
-    definition = json.loads(text) | {"StartAt": state}
-    definition["States"]["Agent"]["Resource"] = function_arn(application.physical("AgentTask"))
     thread.run = f"old-{thread.project.id}"
+    flat = load(V1 / f"in-flight/{record}.json") | {"id": thread.run, "crash": {}} | changes
+    flat["input"]["repository"] = thread.project.name
+    definition = json.loads(text) | {"StartAt": "Go on"}
+    definition["States"]["Go on"] = {"Type": "Pass", "Result": flat, "Next": state}
+    definition["States"]["Agent"]["Resource"] = function_arn(application.physical("AgentTask"))
     role = f"arn:aws:iam::{ACCOUNT}:role/any"
     machine = states.create_state_machine(name=thread.run, definition=json.dumps(definition), roleArn=role)
 
@@ -29,11 +32,10 @@ def go_on(world, thread, state, record, **changes):
     world.stack.client("dynamodb").put_item(**table, Item={"id": {"S": lock}, "holder": {"S": thread.run}})
     world.stack.client("dynamodb").put_item(**table, Item={"id": {"S": f"held#{thread.run}"}, "leases": {"SS": [lock]}})
 
-    flat = load(V1 / f"in-flight/{record}.json") | {"id": thread.run, "crash": {}} | changes
-    flat["input"]["repository"] = thread.project.name
+    arn = machine["stateMachineArn"]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(world.stack.outputs, "StateMachine", machine["stateMachineArn"])
-        states.start_execution(stateMachineArn=machine["stateMachineArn"], name=thread.run, input=json.dumps(flat))
+        patch.setitem(world.stack.outputs, "StateMachine", arn)
+        states.start_execution(stateMachineArn=arn, name=thread.run, input=json.dumps(flat["input"]))
         return world.follow(thread.run)
 
 

@@ -80,6 +80,17 @@ def test_a_malformed_tree_fails_gits_strict_checks(repo, tmp_path, mode, name):
         bundle.read_candidate(verifier, path, parents)
 
 
+def test_a_prerequisites_comment_may_hold_a_carriage_return(repo, tmp_path):
+    repo.diverge(*FOR_AGENT)
+    lender, parents, path = Checkout(repo.path).lender, [repo.head, repo.base], tmp_path / "bundle"
+    with Repository.scratch(lender) as agent:
+        bundle.write_candidate(agent, repo.rev("pr^{tree}"), parents, path)
+    line = f"-{repo.head}".encode()
+    path.write_bytes(path.read_bytes().replace(line, line + b" A subject\rin two parts", 1))
+    with Repository.scratch(lender) as verifier:
+        assert list(bundle.read_candidate(verifier, path, parents).parents) == parents
+
+
 def handed_on(repo, folder):
     folder.mkdir()
     with Repository.scratch(Checkout(repo.path).lender) as prepare:

@@ -196,3 +196,13 @@ def test_the_built_in_coder_is_told_of_its_markers(world, mends, outcome, pulls)
         world.model.resolver.append(call("write", path="NOTES", text="one\n") + finish)
     assert (thread.ask(FIX).outcome, len(thread.project.pulls)) == (outcome, pulls)
     assert "markers in NOTES: It has gained the conflict marker `<<<<<<<`." in world.model.asked[1].results[-1]
+
+
+@pytest.mark.parametrize("written", ["new\n", "\ufeffnew\n"])
+def test_a_rewritten_file_keeps_one_byte_order_mark(world, written):
+    thread = world.issue({"NOTES": "\ufeffold\n"}, "The notes are old")
+    world.use_model()
+    world.model.resolver = [call("write", path="NOTES", text=written) + call("finish", summary="They are new.")]
+    world.model.evaluator = [call("verdict", verdict="APPROVED", summary="Renew", context="Old.", changes="New.")]
+    assert thread.ask(FIX).outcome == "opened"
+    assert thread.repo.show(BRANCH, "NOTES") == "\ufeffnew\n".encode()

@@ -51,7 +51,9 @@ def demo(
     from mergemend.local import demo as local
 
     with ExitStack() as stack:
-        folder = (workdir or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mergemend-")))).absolute()
+        if not workdir:
+            workdir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mergemend-")))
+        folder = workdir.absolute()
         if folder.exists() and not folder.is_dir():
             raise Stop(Outcome.USAGE, "`--workdir` is not a directory.")
         title = local.make_origin(folder / "origin.git", local.Source(*source) if source else None)
@@ -62,7 +64,8 @@ def demo(
             topic = running.project.open_issue(running.forge.user(local.MAINTAINER), title.strip(), body.strip())
         else:
             topic = running.project.open_pull(running.forge.user("contributor"), title, "pr")
-        comment = f"@mergemend /{'fix' if issue else 'resolve'}" if comment is None else comment
+        if comment is None:
+            comment = "@mergemend /fix" if issue else "@mergemend /resolve"
         output.progress(f"{local.MAINTAINER} comments on {'issue' if issue else 'pull request'} 1: {comment}")
         execution = running.comment(topic, comment, output.entered)
         output.keep_transcripts(running.deployment.transcripts())

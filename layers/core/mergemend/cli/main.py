@@ -47,8 +47,10 @@ def main() -> None:
         failure = Result(stop.outcome, stop.reason)
     except typer.TyperException as error:
         failure = Result(Outcome.USAGE, f"{error.format_message().rstrip('.')}. See `mergemend --help`.")
-    except (GitError, OSError) as error:
-        failure = Result(Outcome.INFRA, f"{'git failed: ' if isinstance(error, GitError) else ''}{error}")
+    except GitError as error:
+        failure = Result(Outcome.INFRA, f"git failed: {error}")
+    except OSError as error:
+        failure = Result(Outcome.INFRA, str(error))
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(128 + signal.SIGINT)
     output.finish(failure, "--json" in sys.argv)

@@ -13,6 +13,8 @@ from mergemend.outcomes import Outcome
 from mergemend.results import Result
 from mergemend.text.plain import count
 
+_PUBLIC_FORGES = {"GitHubUrl": "https://github.com", "GitLabUrl": "https://gitlab.com"}
+
 
 def setup(
     stack: Annotated[str, Option(metavar="NAME", help="The deployed stack.")] = "mergemend",
@@ -54,22 +56,22 @@ def doctor(
     from mergemend.operate.connection import connected
 
     config = options.agent_config(model, no_model, agent_command, evaluator_command, None)
+    show = output.progress if as_json else output.say
     done = []
     with connected(stack) if stack else nullcontext() as found:
-        hosts = {"GitHubUrl": "https://github.com", "GitLabUrl": "https://gitlab.com"}
-        served = (found.parameters[key].rstrip("/") if found else default for key, default in hosts.items())
-        address = parse_repository(repo, *served) if repo else None
+        urls = found.parameters if found else _PUBLIC_FORGES
+        address = None
+        if repo:
+            address = parse_repository(repo, urls["GitHubUrl"].rstrip("/"), urls["GitLabUrl"].rstrip("/"))
         if found and address:
             options.require_same_forge(found.parameters, address)
         for check in checks.run_all(directory, config, found, address):
             done.append(check)
-            (output.progress if as_json else output.say)(
-                f"{'ok  ' if check.passed else 'FAIL'} {check.name}: {check.detail}"
-            )
-    failed = sum(not check.passed for check in done)
-    result = (
-        Result(Outcome.REJECTED, f"{count(failed, 'check')} failed.")
-        if failed
-        else Result(Outcome.ACCEPTED, "All is well.")
-    )
-    output.finish(result, as_json, checks=list(map(asdict, done)))
+            mark = "ok  " if check.passed else "FAIL"
+            show(f"{mark} {check.name}: {check.detail}")
+    failed = [check for check in done if not check.passed]
+    if failed:
+        result = Result(Outcome.REJECTED, f"{count(len(failed), 'check')} failed.")
+    else:
+        result = Result(Outcome.ACCEPTED, "All is well.")
+    output.finish(result, as_json, checks=[asdict(check) for check in done])

@@ -65,11 +65,15 @@ def require_embedded_stack() -> None:
 def agent_config(
     model: str | None, no_model: bool, command: str | None, evaluator: str | None, names: list[str] | None
 ) -> AgentConfig:
-    if sum((model is not None, no_model, command is not None)) > 1:
+    """The agent that the flags and the environment choose."""
+    choices = [model is not None, no_model, command is not None]
+    if choices.count(True) > 1:
         raise Stop(Outcome.USAGE, "Choose one of `--model`, `--no-model` and `--agent-command`.")
     if any(given is not None and not given.strip() for given in (model, command, evaluator)):
         raise Stop(Outcome.USAGE, "A model or a command is empty.")
-    model = "" if no_model or command else (model or os.environ.get("MERGEMEND_MODEL", "")).strip()
+    if model is None and not (no_model or command):
+        model = os.environ.get("MERGEMEND_MODEL")
+    model = (model or "").strip()
     if evaluator and not (command or model):
         raise Stop(Outcome.USAGE, "`--evaluator-command` needs `--agent-command` or a model.")
     if no_model:

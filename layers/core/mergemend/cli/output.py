@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import typer
 
 from mergemend.outcomes import Outcome
-from mergemend.results import Diagnostic, Result
+from mergemend.results import Diagnostic, FileReport, Result, Usage
 from mergemend.text.plain import count, for_terminal, one_line
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def say(text: str) -> None:
 
 
 def keep_transcripts(transcripts: Iterable[bytes]) -> None:
-    """Outside the repository, which a dry run may not touch, and readable by the user alone."""
+    """Save each outside the repository, which a dry run may not touch, in a file that only the user can read."""
     for transcript in transcripts:
         with tempfile.NamedTemporaryFile(prefix="mergemend-transcript-", suffix=".json", delete=False) as file:
             file.write(transcript)
@@ -45,14 +45,15 @@ def emit_json(value: dict[str, Any]) -> None:
 
 
 def finish(result: Result, as_json: bool, **more: Any) -> NoReturn:
+    """Print the result, and exit with its status. `more` are further keys of the JSON."""
     status = result.outcome.exit_status
+    has_details = result.files or result.violations or result.summary
     if as_json:
         emit_json(asdict(result) | more)
-    elif status and not (result.files or result.violations or result.summary):
+    elif status and not has_details:
         progress(f"mergemend: {result.reason}")
     else:
-        typer.secho(f"{result.outcome}: ", fg=_COLOURS[status], bold=True, nl=False)
-        say("\n".join([result.reason, *_details(result)]))
+        _say_outcome(result.outcome, "\n".join([result.reason, *_details(result)]))
     sys.exit(status)
 
 
@@ -64,44 +65,70 @@ def finish_execution(execution: "Execution", as_json: bool, hint: str = "") -> N
     result = execution.result
     if as_json:
         inline = [{"path": each.path, "line": each.line, "body": each.body} for each in execution.inline]
-        posted = {"comments": execution.comments, "inline": inline}
-        finish(result, True, states=execution.states, **posted, seconds=execution.seconds)
+        more = {"states": execution.states, "comments": execution.comments, "inline": inline}
+        finish(result, as_json=True, **more, seconds=execution.seconds)
     for comment in execution.comments:
         say(f"{_RULE}\n{comment}\n{_RULE}")
     for each in execution.inline:
         say(f"{one_line(each.path)}:{each.line}\n\n{each.body}\n{_RULE}")
-    status = result.outcome.exit_status
-    typer.secho(f"{result.outcome}: ", fg=_COLOURS[status], bold=True, nl=False)
-    say(f"{execution.cause or result.reason} ({execution.seconds:.1f} s)")
+    _say_outcome(result.outcome, f"{execution.cause or result.reason} ({execution.seconds:.1f} s)")
     if hint:
         progress(f"\n{hint}")
-    sys.exit(status)
+    sys.exit(result.outcome.exit_status)
+
+
+def _say_outcome(outcome: Outcome, text: str) -> None:
+    typer.secho(f"{outcome}: ", fg=_COLOURS[outcome.exit_status], bold=True, nl=False)
+    say(text)
 
 
 def _details(result: Result) -> Iterator[str]:
     for file in result.files:
-        how = file.resolved_by or file.cause
-        others = [name for name in file.rules if f"rule:{name}" != how]
-        where = ", ".join(map(str, file.open_lines[:10]))
-        yield (
-            f"  {one_line(file.path)} ({file.kind})"
-            + (f": {how}" if how else "")
-            + (f" (and {', '.join(others)})" if others and file.resolved_by else "")
-            + (f" {len(file.open_lines)} of {count(file.hunks, 'hunk')} open, near line {where}." if where else "")
-        )
-    for label, diagnostics in (("violation", result.violations), ("notice", result.notices)):
-        yield from (_diagnostic(label, diagnostic) for diagnostic in diagnostics)
-    yield from ("\n" + text for text in (result.summary, result.translation) if text)
+        yield _file(file)
+    for violation in result.violations:
+        yield _diagnostic("violation", violation)
+    for notice in result.notices:
+        yield _diagnostic("notice", notice)
+    if result.summary:
+        yield f"\n{result.summary}"
+    if result.translation:
+        yield f"\n{result.translation}"
     if result.commit and result.outcome is not Outcome.ACCEPTED:
         yield f"\ncommit {result.commit}"
     if result.commands:
-        yield "\nNext:\n" + "\n".join(f"  {command}" for command in result.commands)
-    if usage := result.usage:
-        spent = f"{count(usage.requests, 'request')}, {count(usage.tokens, 'token')}, " if usage.requests else ""
-        yield f"\n{usage.model}: {spent}{usage.seconds:.1f} s"
+        yield "\nNext:"
+        yield from (f"  {command}" for command in result.commands)
+    if result.usage:
+        yield f"\n{_usage(result.usage)}"
+
+
+def _file(file: FileReport) -> str:
+    """A line that says how a file was settled, or why and where it is still open."""
+    text = f"  {one_line(file.path)} ({file.kind})"
+    if how := file.resolved_by or file.cause:
+        text += f": {how}"
+    other_rules = [name for name in file.rules if f"rule:{name}" != file.resolved_by]
+    if file.resolved_by and other_rules:
+        text += f" (and {', '.join(other_rules)})"
+    if file.open_lines:
+        where = ", ".join(str(line) for line in file.open_lines[:10])
+        text += f" {len(file.open_lines)} of {count(file.hunks, 'hunk')} open, near line {where}."
+    return text
 
 
 def _diagnostic(label: str, diagnostic: Diagnostic) -> str:
-    where = one_line(diagnostic.path) + (f":{diagnostic.line}" if diagnostic.line else "")
-    diff = "".join(f"\n    {line}" for line in diagnostic.diff.splitlines())
-    return f"{label} {diagnostic.code}{' in ' + where if where else ''}: {diagnostic.detail}{diff}"
+    where = one_line(diagnostic.path)
+    if diagnostic.line:
+        where += f":{diagnostic.line}"
+    heading = f"{label} {diagnostic.code}"
+    if where:
+        heading += f" in {where}"
+    diff = [f"    {line}" for line in diagnostic.diff.splitlines()]
+    return "\n".join([f"{heading}: {diagnostic.detail}", *diff])
+
+
+def _usage(usage: Usage) -> str:
+    spent = [f"{usage.seconds:.1f} s"]
+    if usage.requests:
+        spent = [count(usage.requests, "request"), count(usage.tokens, "token"), *spent]
+    return f"{usage.model}: {', '.join(spent)}"

@@ -5,17 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mergemend.agent.session import Session
 from mergemend.cli import options, output
 from mergemend.git.checkout import Checkout
 from mergemend.git.process import require_git
 from mergemend.git.repository import Repository
 from mergemend.outcomes import Outcome, Stop
-from mergemend.resolve.audit import audit
-from mergemend.resolve.checkout import settings_at
-from mergemend.resolve.checkout.merging import resolve_merge
-from mergemend.resolve.checkout.stopped import resolve_stopped
-from mergemend.settings import Budget, Settings
 
 
 def resolve(
@@ -31,6 +25,11 @@ def resolve(
     as_json: options.Json = False,
 ) -> None:
     """Merge BASE as `git merge` does, settle the conflicts, and verify the result."""
+    from mergemend.agent.session import Session
+    from mergemend.resolve.checkout.merging import resolve_merge
+    from mergemend.resolve.checkout.stopped import resolve_stopped
+    from mergemend.settings import Budget
+
     config = options.agent_config(model, no_model, agent_command, evaluator_command, agent_env)
     require_git()
     checkout = Checkout(directory)
@@ -62,6 +61,10 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Audit a merge commit, whoever made it: would mergemend push it?"""
+    from mergemend.resolve.audit import audit
+    from mergemend.resolve.checkout import settings_at
+    from mergemend.settings import Settings
+
     require_git()
     checkout = Checkout(directory)
     commit = checkout.commit(merge)

@@ -83,7 +83,7 @@ def _on_this_machine(address: "Address", asked: "Request", config: AgentConfig) 
 
     token = address.require_token()
     require_git()
-    secret = Secret.model_validate({address.forge: {"token": token}} if token else {})
+    secret = Secret.of_token(address.forge, token)
 
     def access(request: "Request", scope: Scope) -> Access:
         return credentials.issue(request.forge, address.url, secret, request.repository, scope)

@@ -46,6 +46,11 @@ class Secret(_SecretPart):
     github: GitHubSecret = GitHubSecret()
     gitlab: GitLabSecret = GitLabSecret()
 
+    @classmethod
+    def of_token(cls, forge: str, token: str) -> "Secret":
+        """The secret that stands for a user's own token. Aone Code has none."""
+        return cls.model_validate({forge: {"token": token}} if token else {})
+
 
 def parse(text: str) -> Secret:
     try:

@@ -55,7 +55,7 @@ class Application:
         return self.resolve(self.resources[logical]["Properties"])
 
     def function(self, logical: str) -> dict[str, Any]:
-        """With the globals, which SAM merges in."""
+        """A function's properties, with the globals that SAM merges in."""
         shared, own = self.resolve(template()["Globals"]["Function"]), self.properties(logical)
         variables = shared["Environment"]["Variables"] | own["Environment"]["Variables"]
         return dict(shared | own, Environment=variables, Layers=shared["Layers"] + own.get("Layers", []))
@@ -63,9 +63,8 @@ class Application:
     def definition(self) -> dict[str, Any]:
         machine = self.properties("StateMachine")
         text = (ROOT / machine["DefinitionUri"]).read_text(encoding="utf-8")
-        return dict(
-            json.loads(re.sub(r"\$\{(\w+)\}", lambda found: machine["DefinitionSubstitutions"][found[1]], text))
-        )
+        substituted = re.sub(r"\$\{(\w+)\}", lambda found: machine["DefinitionSubstitutions"][found[1]], text)
+        return dict(json.loads(substituted))
 
     def resolve(self, value: Any) -> Any:
         match value:
@@ -93,6 +92,7 @@ class Application:
         return bool(one == other)
 
     def _named(self, name: str) -> str:
+        """The value of a parameter, of a resource's name, or of `RESOURCE.ATTRIBUTE`."""
         pseudo = {"Partition": "aws", "Region": REGION, "AccountId": ACCOUNT, "StackName": self.name, "NoValue": ""}
         known = {f"AWS::{key}": value for key, value in pseudo.items()} | self.parameters | self.created
         if name in known:

@@ -38,14 +38,16 @@ class Cloud:
         self._folder = tempfile.TemporaryDirectory(prefix="mergemend-")
         self._atomic = threading.Lock()
         self.server = Server(self._route, port)
-        direct = ",".join(
-            filter(None, ["127.0.0.1", "localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")])
-        )
+        direct = "127.0.0.1,localhost"
+        if users_own := os.environ.get("no_proxy") or os.environ.get("NO_PROXY"):
+            direct += f",{users_own}"
         self.inherited = inherited(os.environ)
         self.inherited |= {"NO_PROXY": direct, "no_proxy": direct, "AWS_EC2_METADATA_DISABLED": "true"}
         self.variables = self.inherited | {
-            **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "embedded"),
-            **dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), os.devnull),
+            "AWS_ACCESS_KEY_ID": "embedded",
+            "AWS_SECRET_ACCESS_KEY": "embedded",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
             "AWS_DEFAULT_REGION": REGION,
             "AWS_ENDPOINT_URL": self.server.url,
         }

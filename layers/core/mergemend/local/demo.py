@@ -31,7 +31,7 @@ class Source:
 
 
 def make_origin(path: Path, source: Source | None) -> str:
-    """A bare repository with the branches `main` and `pr` alone. Returns a title for the pull request."""
+    """Make a bare repository with the branches `main` and `pr` alone, and return a title for the pull request."""
     if path.exists():
         raise Stop(Outcome.USAGE, f"{code(str(path))} exists already. Remove it, or choose another `--workdir`.")
     if source:
@@ -56,9 +56,8 @@ class Demo:
         comment = Comment(self.forge.user(MAINTAINER), text)
         issue.comments.append(comment)
         stack = self.deployment
-        answer = self.forge.deliver(
-            self.project, issue, comment, stack.outputs["WebhookUrl"], stack.secret("WebhookSecret")
-        )
+        webhook_url, webhook_secret = stack.outputs["WebhookUrl"], stack.secret("WebhookSecret")
+        answer = self.forge.deliver(self.project, issue, comment, webhook_url, webhook_secret)
         if "run" not in answer:
             raise Stop(Outcome.USAGE, f"The comment started no run. The webhook answered: {answer['message']}")
         return stack.follow(answer["run"], entered, longest_pause=0.5)
@@ -68,7 +67,8 @@ class Demo:
         shown = ("--graph", "--oneline", "--decorate", "--decorate-refs=refs/heads", "--date-order", "-8")
         refs = [ref for ref, _ in self.project.pushes if ref.startswith("refs/heads/")]
         opened = [f"{pull.title}\n\n{pull.body}\n" for pull in self.project.pulls if pull.author.type == "Bot"]
-        return "\n".join([*(readable(self.project.git.run("log", *shown, ref)) for ref in refs), *opened])
+        graphs = [readable(self.project.git.run("log", *shown, ref)) for ref in refs]
+        return "\n".join(graphs + opened)
 
 
 @contextmanager

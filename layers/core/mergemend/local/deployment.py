@@ -49,7 +49,8 @@ class Deployment(Stack):
         del table["TimeToLiveSpecification"]
         client("dynamodb").create_table(TableName=application.physical("Table"), **table)
         for logical in application.of_type("AWS::SecretsManager::Secret"):
-            wanted, value = application.properties(logical)["GenerateSecretString"], secrets.token_hex(24)
+            wanted = application.properties(logical)["GenerateSecretString"]
+            value = secrets.token_hex(24)
             if "GenerateStringKey" in wanted:
                 value = json.dumps(json.loads(wanted["SecretStringTemplate"]) | {wanted["GenerateStringKey"]: value})
             made = client("secretsmanager").create_secret(Name=application.physical(logical), SecretString=value)
@@ -78,7 +79,7 @@ class Deployment(Stack):
         return [s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys if key.endswith(TRANSCRIPT.name)]
 
     def ended(self, execution: Mapping[str, Any]) -> None:
-        """What ECS and the template's EventBridge rule do when an execution ends."""
+        """Do what ECS and the template's EventBridge rule do when an execution ends."""
         self.tasks.stop(execution["name"])
         rule = self.application.properties("AbruptEndings")
         if execution["status"] not in rule["EventPattern"]["detail"]["status"]:

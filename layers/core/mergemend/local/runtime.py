@@ -37,7 +37,7 @@ class Runtime:
         self.forks: set[Fork] = set()
 
     def connect(self) -> socket.socket:
-        """Once the imports are done."""
+        """Wait until the imports are done, and return a connection to a new fork."""
         while True:
             connection = socket.socket(socket.AF_UNIX)
             try:

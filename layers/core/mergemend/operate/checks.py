@@ -55,17 +55,13 @@ def run_all(directory: Path, config: AgentConfig, stack: Stack | None, address: 
     if not stack:
         yield _check("model", _model, config)
         if address:
-            yield _check(
-                "repository",
-                lambda: _repository(
-                    address, Secret.model_validate({address.forge: {"token": address.require_token()}})
-                ),
-            )
+            yield _check("repository", _repository_with_own_token, address)
         return
     yield _check("model", _stack_model, stack)
     yield _check("image", _image, stack)
     yield _check("pause", _pause, stack)
-    yield (secrets := _check("secrets", _secrets, stack))
+    secrets = _check("secrets", _secrets, stack)
+    yield secrets
     if secrets.passed:
         stored = secret.parse(stack.secret("ForgeSecret"))
         if stored.github.app_id:
@@ -76,8 +72,9 @@ def run_all(directory: Path, config: AgentConfig, stack: Stack | None, address: 
 
 
 def _settings_file(directory: Path) -> str:
-    folders = [directory.resolve(), *directory.resolve().parents]
-    path = next((folder for folder in folders if (folder / ".git").exists()), directory) / settings.FILE
+    upwards = [directory.resolve(), *directory.resolve().parents]
+    top = next((folder for folder in upwards if (folder / ".git").exists()), directory)
+    path = top / settings.FILE
     if not path.is_file():
         return f"There is no `{settings.FILE}` here, so the defaults apply."
     settings.parse(path.read_bytes())
@@ -118,7 +115,7 @@ def _call_a_tool(name: str, config: AgentConfig) -> None:
 
 
 def _stack_model(stack: Stack) -> str:
-    """From this machine: with your AWS credentials and not the task's, and with the stack's own key."""
+    """The model is asked from this machine, with the stack's own key or else the operator's AWS credentials."""
     given = stack.parameters
     if given["AgentCommand"]:
         return "The stack has an external agent, which only a run can try."
@@ -131,10 +128,10 @@ def _stack_model(stack: Stack) -> str:
 
 def _image(stack: Stack) -> str:
     image = stack.parameters["AgentImage"]
-    if found := re.fullmatch(r"[^/]+/([^:@]+)(?:@(.+)|:(.+))", image):
-        wanted = {"imageDigest": found[2]} if found[2] else {"imageTag": found[3]}
+    if found := re.fullmatch(r"[^/]+/(?P<repository>[^:@]+)(?:@(?P<digest>.+)|:(?P<tag>.+))", image):
+        wanted = {"imageDigest": found["digest"]} if found["digest"] else {"imageTag": found["tag"]}
         try:
-            stack.client("ecr").describe_images(repositoryName=found[1], imageIds=[wanted])
+            stack.client("ecr").describe_images(repositoryName=found["repository"], imageIds=[wanted])
             return f"{code(image)} is in ECR."
         except ClientError as error:
             if not error.response["Error"]["Code"].endswith("NotFoundException"):
@@ -154,7 +151,7 @@ def _secrets(stack: Stack) -> str:
         "GitHub": (stored.github, "WebhookSecret"),
         "GitLab": (stored.gitlab, "GitLabWebhookSecret"),
     }
-    ready = {name: parts for name, parts in forges.items() if parts[0].is_set}
+    ready = {name: (part, webhook) for name, (part, webhook) in forges.items() if part.is_set}
     if not ready:
         raise _failure("The forge secret has no App and no token. Run `mergemend setup --stack NAME`.")
     for part, webhook in ready.values():
@@ -166,6 +163,7 @@ def _secrets(stack: Stack) -> str:
 
 
 def _lacking(granted: Mapping[str, str]) -> str:
+    """The permissions that the App needs and has not been granted, as a list for a message."""
     wanted = credentials.APP_PERMISSIONS.items()
     return ", ".join(f"`{name}: {level}`" for name, level in wanted if granted.get(name) not in ("write", level))
 
@@ -190,6 +188,10 @@ def _allowed(stack: Stack, address: Address) -> str:
     if not policy.allows(address.forge, address.repository):
         raise _failure(f"{code(address.repository)} is not in `AllowedRepositories`. Deploy again with it in ALLOW.")
     return f"{code(address.repository)} is on it."
+
+
+def _repository_with_own_token(address: Address) -> str:
+    return _repository(address, Secret.of_token(address.forge, address.require_token()))
 
 
 def _repository(address: Address, stored: Secret) -> str:

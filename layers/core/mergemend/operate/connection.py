@@ -22,12 +22,12 @@ def connected(name: str) -> Iterator[Stack]:
         outputs = {each["OutputKey"]: each["OutputValue"] for each in found.get("Outputs", [])}
         if "StateMachine" not in outputs:
             raise Stop(Outcome.USAGE, f"{code(name)} is not a finished mergemend stack ({found['StackStatus']}).")
-        yield Stack(client, outputs, {each["ParameterKey"]: each["ParameterValue"] for each in found["Parameters"]})
+        parameters = {each["ParameterKey"]: each["ParameterValue"] for each in found["Parameters"]}
+        yield Stack(client, outputs, parameters)
     except ClientError as error:
         if error.operation_name == "DescribeStacks" and error.response["Error"]["Code"] == "ValidationError":
-            raise Stop(
-                Outcome.USAGE, f"There is no stack {code(name)}. Check `AWS_REGION`, or run `make deploy`."
-            ) from None
+            reason = f"There is no stack {code(name)}. Check `AWS_REGION`, or run `make deploy`."
+            raise Stop(Outcome.USAGE, reason) from None
         raise Stop(Outcome.INFRA, f"AWS refused: {error}") from None
     except BotoCoreError as error:
         raise Stop(Outcome.INFRA, f"AWS could not be used. Check `AWS_PROFILE` and `AWS_REGION`. {error}") from None

@@ -53,7 +53,9 @@ def create_app(stack: Stack, organisation: str | None, replace: bool, show: Call
 
 
 def _wait_for_code(action: str, manifest: dict[str, Any], show: Callable[[str], None]) -> str:
-    state, codes = secrets.token_urlsafe(24), list[str]()
+    """Serve a page that posts the manifest to GitHub, and return the code that the browser is sent back with."""
+    state = secrets.token_urlsafe(24)
+    codes: list[str] = []
 
     class Pages(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
@@ -71,13 +73,15 @@ def _wait_for_code(action: str, manifest: dict[str, Any], show: Callable[[str], 
             self.send_header("Content-Type", "text/html; charset=utf-8")
             self.end_headers()
             self.wfile.write(page.encode())
-            codes.extend([query["code"]] if "code" in query else [])
+            if "code" in query:
+                codes.append(query["code"])
 
         def log_message(self, format: str, *args: Any) -> None:
-            """A request's line holds the code."""
+            """Nothing is logged, because a request's line holds the code."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Pages) as server:
-        here, server.timeout = f"http://127.0.0.1:{server.server_port}/", 0.1
+        here = f"http://127.0.0.1:{server.server_port}/"
+        server.timeout = 0.1
         show(f"{here}?state={state}")
         deadline = time.monotonic() + _WAIT_SECONDS
         while not codes:

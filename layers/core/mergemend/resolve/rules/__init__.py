@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from mergemend import limits
 from mergemend.git import history
+from mergemend.git.attributes import forbids_merging
 from mergemend.git.conflicts import Kind
 from mergemend.resolve import machine_made
 from mergemend.resolve.draft import Decision, Draft, FileDraft
@@ -75,7 +76,7 @@ def _cause(draft: Draft, file: FileDraft, made: MachineMade | None, *, is_too_lo
         return f"It is {made.noun}, which no model may write."
     if file.conflict.needs_choice and not file.decision.choice:
         cause = "It needs a choice: " + " or ".join(file.conflict.options) + "."
-        if draft.merge.attributes.get((file.conflict.path, "merge")) in ("unset", "binary"):
+        if forbids_merging(draft.merge.attributes, file.conflict.path):
             return f"The base's attributes forbid merging it. {cause}"
         return cause
     if is_too_long:
