@@ -8,6 +8,8 @@ from support.processes import is_gone
 from support.repos import AGENT_RESULT, BY_RULES, FOR_AGENT
 from support.world import KEEP_BOTH
 
+from mergemend.agent.config import AgentConfig
+
 APPROVE = """echo '{"verdict": "APPROVED"}' > $MERGEMEND_OUTPUT/verdict.json"""
 SUMMARY = "; echo done > $MERGEMEND_OUTPUT/summary.md"
 
@@ -103,3 +105,9 @@ def test_the_evaluator_fails_closed_even_with_a_planted_verdict(repo, evaluator,
         monkeypatch.setenv("MERGEMEND_MAX_SECONDS", "2")
     ran = run(repo, KEEP_BOTH + APPROVE + "; cp $MERGEMEND_OUTPUT/verdict.json .", evaluator)
     assert (ran["outcome"], ran["commit"]) == ("infra", None)
+
+
+@pytest.mark.parametrize("name", ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITLAB_TOKEN"])
+def test_every_variable_that_may_hold_a_forge_token_is_a_secret(monkeypatch, name):
+    monkeypatch.setenv(name, "of-no-known-shape")
+    assert "of-no-known-shape" in AgentConfig().secrets()

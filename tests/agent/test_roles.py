@@ -60,9 +60,3 @@ def test_external_commands_alone_never_import_pydantic_ai(repo, command):
     arguments = [command, repo.path / ".git", repo.head, repo.base, *SCRIPTS[command]]
     ran = subprocess.run([sys.executable, "-c", PROGRAM, *arguments], capture_output=True, text=True, timeout=60)
     assert ran.stdout == "evaluated: True\nimported: False\n", ran.stderr
-
-
-@pytest.mark.parametrize("name", ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITLAB_TOKEN"])
-def test_every_variable_that_may_hold_a_forge_token_is_a_secret(monkeypatch, name):
-    monkeypatch.setenv(name, "of-no-known-shape")
-    assert "of-no-known-shape" in AgentConfig().secrets()
