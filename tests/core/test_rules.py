@@ -1,8 +1,14 @@
 """Each rule: what it settles, and where it declines."""
 
+import re
+from pathlib import Path
+
 import pytest
 from support.cli import dry_run
 from support.repos import BY_RULES, framed, numbered, one_file
+
+from mergemend.git.hunks import Hunk
+from mergemend.resolve.rules.subject import Settlement, Subject
 
 LOG = "# Changes\n\n## Unreleased\n\n{}- old\n\n## 1.0.0\n\n- first\n"
 DEPENDS = '{{\n  "dependencies": {{\n    "left": "{}"\n  }}\n}}\n'
@@ -181,3 +187,13 @@ def test_a_relative_import_is_not_added_to_a_file_that_moved(repo):
     head = {"a.js": None, "lib/a.js": frame.format("import b from 'b';\n")}
     ran = dry_run(repo.diverge({"a.js": frame.format("")}, head, {"a.js": frame.format("import c from './c';\n")}))
     assert ran.by == {"lib/a.js": None}
+
+
+def test_the_rule_that_the_docs_show_works(repo, monkeypatch):
+    guide = (Path(__file__).parents[2] / "docs/developing.md").read_text()
+    (example,) = re.findall(r"(?s)```python\n(def settle.*?)```", guide)
+    names = {"Subject": Subject, "Settlement": Settlement, "Hunk": Hunk}
+    exec(example, names)
+    monkeypatch.setattr("mergemend.resolve.rules.RULES", [("contains", names["settle"])])
+    *sides, expected = SETTLED["contains"][0]
+    assert outcome(repo, *sides) == ("rule:contains", expected.encode())
