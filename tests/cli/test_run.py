@@ -17,7 +17,9 @@ pytestmark = pytest.mark.hosts("process")
 # The command line, in a Python that refuses to bind a socket, and that has none of the modules that it is given.
 # It prints the environment of each worker that it starts.
 GUARDED = """
-import os, sys
+import os, signal, sys
+# A shell ignores it for a job in the background, and so for the tests that such a job runs.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.modules.update(dict.fromkeys(sys.argv.pop(1).split()))
 def guard(event, arguments):
     # urllib3 binds a socket that never listens, to learn whether the machine has IPv6.
