@@ -21,6 +21,7 @@ from mergemend.forges.github import webhook as github_webhook
 from mergemend.forges.gitlab import webhook as gitlab_webhook
 from mergemend.hosts.process.host import ProcessHost
 from mergemend.hosts.process.steps import Stepped
+from mergemend.hosts.process.worker import Worker
 from support.tap import Hooks, Tap
 from support.world import World
 
@@ -134,7 +135,22 @@ class _WatchedHost(ProcessHost):
 
     def __init__(self, world):
         super().__init__(Policy(), AgentConfig(), world.access)
-        self._world = world
+        self._world, self._agent_workers = world, {}
+
+    def _run_agent(self, job, variables):
+        """A worker serves many scenarios, to spare its imports. `tests/cli/test_run.py` has the real thing."""
+        key = tuple(variables.items())
+        if key not in self._agent_workers:
+            self._agent_workers[key] = Worker(variables, job.run.command, job.state)
+        stepped = self._agent_workers[key].take(job)
+        if isinstance(stepped.result, Crash):
+            self._agent_workers.pop(key).close()
+        return stepped
+
+    def close(self):
+        for worker in self._agent_workers.values():
+            worker.close()
+        super().close()
 
     def serve(self, run, state):
         hooks = self._world.hooks

@@ -69,10 +69,8 @@ class ProcessHost:
         job = Job(run=run, state=state, artifacts=self.artifacts, policy=self.policy)
         if state is State.AGENT:
             job.agent = self.agent
-            # The agent has the model's key, so it gets a process of its own, which verifies nothing.
             variables = self._worker_environment() | environment.for_the_agent(self.agent, os.environ)
-            with closing(Worker(variables, run.command, state)) as worker:
-                return worker.take(job)
+            return self._run_agent(job, variables)
         if terms.parses_content:
             return self._parser_for(run).take(job)
         if scope := terms.token:
@@ -86,6 +84,11 @@ class ProcessHost:
         if self._parser:
             self._parser.close()
         self._folder.cleanup()
+
+    def _run_agent(self, job: Job, variables: dict[str, str]) -> Stepped:
+        """The agent has the model's key, so it gets a process of its own, which verifies nothing."""
+        with closing(Worker(variables, job.run.command, job.state)) as worker:
+            return worker.take(job)
 
     def _parser_for(self, run: Run) -> Worker:
         """The worker of Rules and Verify, which is started again if it has died."""
