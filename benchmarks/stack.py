@@ -14,7 +14,7 @@ from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguagePa
 from support.hosts import AwsWorld
 from support.model import ModelServer
 
-ROUNDS = 15
+ROUNDS = 45
 
 
 def seconds(world, undoings):
@@ -32,14 +32,11 @@ if __name__ == "__main__":
     clients = mock.patch.object(lambda_eval_utils, "boto_client_for", lambda_eval_utils.boto_client_for)
     trees = mock.patch.object(AmazonStateLanguageParser, "parse", staticmethod(AmazonStateLanguageParser.parse))
     with tempfile.TemporaryDirectory() as folder, closing(AwsWorld(Path(folder), ModelServer())) as world:
-        moto = world.cloud._moto
-        routes = mock.patch.object(moto, "get_backend_for_host", moto.get_backend_for_host.__wrapped__)
         settings = {
-            "with every cache": [],
-            "without routes": [routes],
+            "with both caches": [],
             "without clients": [clients],
             "without syntax trees": [trees],
-            "without any": [routes, clients, trees],
+            "without either": [clients, trees],
         }
         seconds(world, [])
         taken = {name: [] for name in settings}
@@ -47,5 +44,5 @@ if __name__ == "__main__":
             for name in random.Random(seed).sample(list(settings), len(settings)):
                 taken[name].append(seconds(world, settings[name]))
     for name, times in taken.items():
-        ratio = statistics.median(one / usual for one, usual in zip(times, taken["with every cache"], strict=True))
+        ratio = statistics.median(one / usual for one, usual in zip(times, taken["with both caches"], strict=True))
         print(f"{name:22}{statistics.median(times):5.2f} s{ratio:6.2f}x")

@@ -1,4 +1,4 @@
-"""moto, set to execute state machines, and spared the work that it would repeat for every execution and request."""
+"""moto, set to execute state machines, and spared the work that it would repeat for every execution and state."""
 
 import logging
 from functools import cache
@@ -16,8 +16,6 @@ def start() -> WSGIApplication:
     logging.getLogger("moto").setLevel(logging.CRITICAL)
     application = DomainDispatcherApplication(create_backend_app)
     Client(application).post("/moto-api/config", json={"stepfunctions": {"execute_state_machine": True}})
-    # It lists its own package's folders to route a request.
-    application.get_backend_for_host = cache(application.get_backend_for_host)  # type: ignore[method-assign]
     _reuse_clients()
     _reuse_syntax_trees()
     return application
